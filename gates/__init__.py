@@ -1,0 +1,1 @@
+"""Pure decisions. A gate passes only on an explicit, known, positive value."""

@@ -1,0 +1,1 @@
+"""OpenSearch and SQLite behind one interface."""

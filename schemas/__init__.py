@@ -1,0 +1,1 @@
+"""Events, states, the document model and settings."""

@@ -1,0 +1,1 @@
+"""Moving events: topics, the Faust worker, the embedded driver, scanning, replay and metrics."""

@@ -1,0 +1,15 @@
+"""Labelled files: our own cases, and a larger corpus that is not part of the repository."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).parent / "cases"
+CORPUS = Path(os.environ.get("TEST_CORPUS", Path(__file__).parents[2] / "shared" / "corpus"))
+needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no labelled corpus: set TEST_CORPUS to its folder")
+
+
+def labels(path=CASES.with_suffix(".jsonl")):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
