@@ -1,9 +1,16 @@
 """Bytes to blocks, tables and chunks. This is the one dispatch table."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from docsluice.schemas.document import Document, Format, ReadOptions
+from docsluice.schemas.limits import MAX_NESTING
+from docsluice.schemas.states import Reason, Unreadable
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 Reader = Callable[[bytes, ReadOptions], Document]
 
@@ -18,19 +25,62 @@ READERS: dict[Format, str] = {
     Format.HWP: "hwp:read",
     Format.HWP3: "hwp3:read",
     Format.HWPX: "hwpx:read",
-    Format.DOCX: "office:read_docx",
+    Format.DOCX: "docx:read",
     Format.DOC: "office:read_doc",
     Format.ODT: "office:read_odt",
     Format.RTF: "office:read_rtf",
-    Format.PPTX: "office:read_pptx",
-    Format.PPT: "office:read_ppt",
+    Format.PPTX: "pptx:read",
+    Format.PPT: "ppt:read",
     Format.HTML: "html:read",
     Format.MARKDOWN: "markdown:read",
     Format.TEXT: "text:read",
 }
 
 
-def reader_for(kind: Format) -> Reader:
-    module, name = READERS[kind].split(":")
-    reader: Reader = getattr(import_module(f"{__name__}.{module}"), name)
+def read(data: bytes, kind: Format | str, options: ReadOptions) -> Document:
+    """Read a file that passed the header gate. `kind` is its format, or the extension of a plug-in."""
+    try:
+        if kind in (Format.XLSX, Format.XLS) and data.startswith(b"\xd0\xcf"):
+            from docsluice.readers.default_password import unlock
+
+            data, kind = unlock(data, Format(kind))
+        if data.startswith(b"PK"):
+            from docsluice.readers.expansion import refuse_zip_bomb
+
+            refuse_zip_bomb(data)
+        return reader_for(kind)(data, options)
+    except (Unreadable, ImportError):  # a broken installation is not the file's fault
+        raise
+    except MemoryError:
+        raise Unreadable(Reason.TOO_LARGE, "reading the file needs more memory than is allowed") from None
+    except RecursionError:
+        raise Unreadable(Reason.TOO_LARGE, f"the content is nested more than {MAX_NESTING} deep") from None
+    except BaseException as error:
+        # A panic in a Rust library is no Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        # Only the type: a parser's message may quote the file.
+        raise Unreadable(Reason.CORRUPT, f"the {kind} content is damaged ({type(error).__name__})") from None
+
+
+def reader_for(kind: Format | str) -> Reader:
+    reader: Reader
+    if kind in READERS:
+        module, name = READERS[Format(kind)].split(":")
+        reader = getattr(import_module(f"{__name__}.{module}"), name)
+    elif kind in _plugins():
+        reader = _plugins()[kind].load()
+    else:
+        raise Unreadable(Reason.UNSUPPORTED, f"there is no reader for .{kind} files")
     return reader
+
+
+def plugin_extensions() -> frozenset[str]:
+    return frozenset(_plugins())
+
+
+@cache
+def _plugins() -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points
+
+    return {entry.name.lower().lstrip("."): entry for entry in entry_points(group="docsluice.readers")}

@@ -1,0 +1,14 @@
+"""Plain text: paragraphs end at empty lines."""
+
+import re
+
+from docsluice.readers.decoding import decode
+from docsluice.schemas.document import Block, Document, Paragraph, Part, ReadOptions
+
+
+def read(data: bytes, options: ReadOptions) -> Document:
+    # Old DOS editors end a file with Ctrl-Z, and some exports pad it with zeros.
+    text = "\n".join(decode(data).lstrip("\ufeff").rstrip("\x1a\0").splitlines())
+    paragraphs = re.split(r"\n(?:[^\S\n]*+\n)++", text)
+    blocks: list[Block] = [Paragraph(words) for paragraph in paragraphs if (words := paragraph.strip("\n").rstrip())]
+    return Document([Part("section", 1, blocks)], 1)
