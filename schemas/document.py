@@ -72,6 +72,7 @@ class Grid:
     header_rows: int | None = None  # only where the file itself marks them
     row_numbers: list[int] | None = None  # a sheet's own numbers, where empty rows are left out
     continues: bool = False  # the rest of the last grid of the page before
+    bold_rows: set[int] = field(default_factory=set)  # indexes of rows that end in a bold cell: a sign of a header
 
 
 Block = Heading | Paragraph | Grid
