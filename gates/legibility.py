@@ -1,33 +1,103 @@
-"""Is this text language, or the debris of a failed extraction?"""
+"""Is this text language, or the debris of a failed extraction? docs/legibility.md gives the method."""
 
-import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from docsluice.gates.legibility_profiles import Profile, parse_profile
+from docsluice.gates.legibility_sample import Sample
+from docsluice.gates.legibility_screen import doubtful_passages, fit_to_lines, is_doubtful
 from docsluice.schemas.document import Condition, Document
 from docsluice.schemas.states import GateResult
+
+__all__ = ["Judgement", "judge_document", "judge_text", "parse_profile"]
+
+_PAGE = 4000  # characters. Longer texts are judged passage by passage.
+_SHORTEST_PASSAGE = 250
+_SHARE_OF_PAGE = 0.25  # less than this is a formula or the labels of a figure, not the page's text
+_SHORT_PART = 400  # some signals need this much, so shorter parts are also judged together
 
 
 class Judgement(NamedTuple):
     result: GateResult
-    signal: str = ""  # the cause in plain words; never quotes the text
+    signal: str = ""  # the cause in plain words; it never quotes the text
+    start: int = 0  # where in the text the fault begins
 
 
-_DEBRIS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
-
-
-def parse_profile(profile: str) -> None:
-    if profile not in ("default", "ko-en"):
-        raise ValueError(f"unknown legibility profile {profile!r}: use default or ko-en")
+_PASSED = Judgement(GateResult.PASSED)
+_TOO_SHORT = Judgement(GateResult.TOO_SHORT)
 
 
 def judge_text(text: str, profile: str) -> Judgement:
-    parse_profile(profile)
-    if len(text) < 40:
-        return Judgement(GateResult.TOO_SHORT)
-    if len(_DEBRIS.findall(text)) > len(text) * 0.25:
-        return Judgement(GateResult.FAILED, "control, private-use or replacement characters in place of text")
-    return Judgement(GateResult.PASSED)
+    """Fails if the text is garbled as a whole or in any passage."""
+    return _judge(text, parse_profile(profile), _SHORTEST_PASSAGE)
 
 
 def judge_document(document: Document, profile: str) -> dict[int, Judgement]:
-    return {p.number: judge_text(p.text(), profile) for p in document.parts if p.condition is Condition.READ}
+    """A judgement for each part that was read, by its number."""
+    rules = parse_profile(profile)
+    judgements: dict[int, Judgement] = {}
+    short: dict[int, str] = {}
+    for part in document.parts:
+        if part.condition is Condition.READ:
+            text = part.text()
+            tolerated = int(min(len(text), _PAGE) * _SHARE_OF_PAGE) if part.kind == "page" else 0
+            judgements[part.number] = judgement = _judge(text, rules, max(tolerated, _SHORTEST_PASSAGE))
+            if judgement.result is GateResult.TOO_SHORT or (
+                judgement.result is GateResult.PASSED and rules.judges_passages and len(text) < _SHORT_PART
+            ):
+                short[part.number] = text
+    if len(short) > 1:
+        judgements |= _judge_together(short, rules)
+    return judgements
+
+
+def _judge_together(texts: dict[int, str], rules: Profile) -> dict[int, Judgement]:
+    whole = "\n".join(texts.values())
+    together = _judge(whole, rules, len(whole) // 2)
+    if together.result is GateResult.FAILED:
+        failed = Judgement(
+            GateResult.FAILED, together.signal.partition(", from line")[0] + ", over several short parts"
+        )
+        culprits = [number for number, text in texts.items() if rules.screened and is_doubtful(text, 1)]
+        return dict.fromkeys(culprits or texts, failed)
+    return {}
+
+
+def _judge(text: str, rules: Profile, least_garbled: int) -> Judgement:
+    length = len(text.strip())
+    if length < rules.never_judged_below:
+        return _TOO_SHORT
+    passages = list(doubtful_passages(text)) if rules.screened else _every_passage(text, rules)
+    if passages and (len(text) <= _PAGE or not rules.judges_passages):
+        if objection := _objection(text, rules):
+            return Judgement(GateResult.FAILED, objection)
+        if passages == [(0, len(text))] and len(text) < 2 * _SHORTEST_PASSAGE:
+            passages = []
+    if passages and rules.judges_passages and (fault := _garbled_passage(text, passages, rules, least_garbled)):
+        return fault
+    return _PASSED if length >= rules.passed_from else _TOO_SHORT
+
+
+def _every_passage(text: str, rules: Profile) -> list[tuple[int, int]]:
+    """Those that the screen would pick, so that a stricter profile misses nothing, and then all the rest."""
+    picked = list(doubtful_passages(text)) if rules.judges_passages else []
+    return picked + [(start, min(start + _PAGE, len(text))) for start in range(0, len(text), _PAGE)]
+
+
+def _garbled_passage(text: str, passages: Iterable[tuple[int, int]], rules: Profile, least: int) -> Judgement | None:
+    garbled = 0
+    first: tuple[str, int] | None = None
+    for passage in passages:
+        start, end = fit_to_lines(text, *passage)
+        if end - start >= _SHORTEST_PASSAGE and (objection := _objection(text[start:end], rules)):
+            first = first or (objection, start)
+            garbled += end - start
+            if garbled >= least:
+                line = text.count("\n", 0, first[1]) + 1
+                return Judgement(GateResult.FAILED, f"{first[0]}, from line {line}" if first[1] else first[0], first[1])
+    return None
+
+
+def _objection(text: str, rules: Profile) -> str:
+    sample = Sample(text)
+    return next((signal.meaning for signal in rules.signals if signal.measure(sample) >= signal.threshold), "")

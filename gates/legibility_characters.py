@@ -1,0 +1,166 @@
+"""Signals read from the characters alone. Each returns a share from 0 to 1, and 0 where evidence is too thin."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from docsluice.gates.legibility_sample import Sample, script
+
+_LEADER = re.compile(r"[\ufffd?]{6,}+ *+\d{1,4} *$", re.MULTILINE)
+_QUESTION_RUN = re.compile(r"\?{2,}")
+_STRANDED = re.compile(r"(?<![^\s(])[,，、。](?![^\s)])")
+_GLYPH_NAME = re.compile(
+    r"\(cid:\d+\)|GLYPH(?:<[^<>\n]{1,80}>|\(\w+\))"
+    r"|(?:/(?:uni[0-9A-F]{4}|(?:[gGcCia]|gid|cid|glyph|afii|MT)\d+|G[0-9A-F]{2,4})(?:\.\w+)? ?){3,}"
+    r"|(?:uni[0-9A-F]{4}){3,}"
+)
+# Matches the first of two neighbours that no spelling puts together.
+_ODD_JOINT = re.compile(r"[aA](?=[cCwms])|[eE](?=[cCgwms])|[cCwm](?=[aAeEs])|s(?=[aAeEcCws])|a(?=E)|e(?=[AE])|c(?=C)")
+_BORROWED = 3  # an orthography may take a few letters from elsewhere, as Ossetian takes æ
+_ACCENTED_RUN = re.compile(r"[eEs]{4,}")
+_SIGNS = "\u093e-\u094c\u09be-\u09cc\u0a3e-\u0a4c\u0abe-\u0acc\u0b3e-\u0b4c\u0bbe-\u0bcc\u0d3e-\u0d4c"
+_MISPLACED = re.compile(
+    # A vowel sign that follows no letter.
+    f"(?<!\\S)[{_SIGNS}\u0c3e-\u0c4d\u0cbe-\u0ccd\u0dca-\u0ddf\u102b-\u1032\u17b6-\u17c5]"
+    # A sign drawn left of its consonant, and stored there.
+    f"|(?<=[{_SIGNS}])[\u093f\u09bf\u09c7\u09c8\u0a3f\u0abf\u0b47\u0bc6-\u0bc8\u0d46-\u0d48]"
+    # Thai: a mark on a vowel that stands alone.
+    "|(?<=[\u0e30\u0e32\u0e40-\u0e44])[\u0e31\u0e34-\u0e39\u0e47-\u0e4c]"
+)
+_FINAL_FORMS = "ةىךםןףץ"
+# (read as, written in): UTF-8 through one-byte code pages and East Asian ones, then those through each other.
+_LATIN_MISREADINGS = [(codec, "utf-8") for codec in ("cp1252", "latin-1", "cp1250", "mac-roman", "cp437", "cp850")]
+_CYRILLIC_MISREADINGS = [(codec, "utf-8") for codec in ("cp1251", "koi8-r", "cp866")]
+_CJK_MISREADINGS = [
+    *((codec, "utf-8") for codec in ("gbk", "cp932", "cp949", "big5")),
+    *(("gbk", "euc-kr"), ("big5", "euc-kr"), ("euc-jp", "euc-kr"), ("big5", "gb2312"), ("euc-jp", "gb2312")),
+]
+
+
+def control(sample: Sample) -> float:
+    # Terminal escapes, separators and overstrike use one or two codes; a font's glyph numbers use many.
+    count = sample.count("x")
+    return count / sample.visible if count >= 10 and sample.variety("x") >= 5 else 0.0
+
+
+def private_use(sample: Sample) -> float:
+    # Bullets stand alone or in pairs, and draw on a few symbols.
+    if sample.count("u") < 20 or sample.variety("u") < 12:
+        return 0.0
+    in_runs = sum(map(len, re.findall("u{3,}", sample.kinds)))
+    return in_runs / (in_runs + sample.letters + sample.count("d") + 1)
+
+
+def replaced(sample: Sample) -> float:
+    if "r" not in sample.kinds and "??" not in sample.text:
+        return 0.0
+    text = _LEADER.sub("", sample.text)
+    # A cell of question marks alone says "unknown".
+    questioned = sum(len(run) for word in text.split() for run in _QUESTION_RUN.findall(word))
+    lengths = set(map(len, _QUESTION_RUN.findall(text)))
+    lost = text.count("\ufffd") + (questioned if len(lengths) >= 3 else 0)
+    return lost / (lost + sample.letters + sample.count("d")) if lost >= 12 else 0.0
+
+
+def letters_lost(sample: Sample) -> float:
+    """Commas that follow nothing, where hardly a letter is left."""
+    if sample.letters > sample.visible / 4:
+        return 0.0
+    stranded = sum(
+        len(_STRANDED.findall(line)) for line in sample.text.split("\n") if not re.search(r"\d , +-?\d.* , +-?\d", line)
+    )
+    return stranded / (stranded + sample.letters + sample.count("d") / 10) if stranded >= 5 else 0.0
+
+
+def glyph_names(sample: Sample) -> float:
+    names = _GLYPH_NAME.findall(sample.text)
+    covered = "".join(names)
+    if len(set(re.findall(r"\d[0-9A-F]*", covered))) < 8:
+        return 0.0
+    # A name stands for one character, however long it is.
+    lost = max(len(names), covered.count("/"), covered.count("uni"))
+    return lost / (lost + max(0, sample.visible - len(covered)))
+
+
+def rare_cjk(sample: Sample) -> float:
+    if sample.count("H") < 20 or sample.variety("H") < 20:
+        return 0.0
+    # A dictionary or a chart lists rare characters one by one; names take two or three.
+    running = "".join(word for word in sample.kinds.split() if len(word) > 3)
+    rare = running.count("H")
+    if rare < 20 or _in_code_order(sample):
+        return 0.0
+    return rare / (sample.count("hHjwcC") + sample.count("aA") / 4)
+
+
+def _in_code_order(sample: Sample) -> bool:
+    """A chart of a character set, or of a font."""
+    letters = [character for character in sample.text if character > "\x7f"]
+    return sum(first < second for first, second in pairwise(letters)) > 0.8 * len(letters)
+
+
+def mixed_scripts(sample: Sample) -> float:
+    """Neighbouring letters of different scripts, where there are too many scripts for a formula or a glossary."""
+    if sample.text.isascii() or len(set(map(script, sample.characters)) - {""}) < 5:
+        return 0.0
+    joints = [(a, b) for a, b in pairwise(map(script, sample.text)) if a and b]
+    changes = [joint for joint in joints if joint[0] != joint[1]]
+    return len(changes) / len(joints) if len(changes) >= 12 and len(set(changes)) >= 8 else 0.0
+
+
+def jumbled(sample: Sample) -> float:
+    """Words broken by stray signs, capitals and foreign letters: bytes shown in a code page that isn't theirs."""
+    if sample.count("eEcCwms") < 12:
+        return 0.0
+    odd = [sample.text[match.start() : match.start() + 2] for match in _ODD_JOINT.finditer(sample.kinds)]
+    for _ in range(_BORROWED):
+        if len(odd) < 12:
+            return 0.0
+        culprit = Counter("".join(odd)).most_common(1)[0][0]
+        odd = [joint for joint in odd if culprit not in joint]
+    return len(odd) / (sample.letters + sample.count("s")) if len(set(odd)) >= 12 else 0.0
+
+
+def accents_only(sample: Sample) -> float:
+    """Latin words made of accented letters alone: another alphabet read as Latin-1."""
+    if sample.count("eE") < 24 or sample.variety("eE") < 12 or _in_code_order(sample):
+        return 0.0
+    return sum(map(len, _ACCENTED_RUN.findall(sample.kinds))) / (sample.letters + sample.count("s"))
+
+
+def misdecoded(sample: Sample) -> float:
+    """The share of the text that turns into other, likelier text when a wrong decoding is undone."""
+    if sample.text.isascii():
+        return 0.0
+    best = 0.0
+    misreadings = _LATIN_MISREADINGS if sample.count("eE") >= 8 else []
+    misreadings = misreadings + (_CYRILLIC_MISREADINGS if sample.count("cC") >= 8 else [])
+    foreign = "".join(character if character > "\x7f" else " " for character in sample.text) if misreadings else ""
+    for wrong, right in misreadings:
+        undone = foreign.encode(wrong, "replace").decode(right, "ignore")
+        regained = "".join(undone.replace("?", "").split())
+        size = len(regained.encode())
+        if len(regained) >= 8 and size >= 0.7 * (len(foreign) - foreign.count(" ")):
+            letters = sum(map(str.isalpha, regained))
+            best = max(best, letters / (letters + sample.count("aA") + 1))
+    east_asian = sample.count("hHj")
+    if east_asian >= 24 and sample.count("H") >= 0.15 * east_asian:
+        for wrong, right in _CJK_MISREADINGS:
+            after = Sample(sample.text.encode(wrong, "ignore").decode(right, "ignore"))
+            if after.count("hj") >= max(0.3 * east_asian, 20) and after.count("H") <= 0.08 * after.count("hHj"):
+                best = max(best, east_asian / sample.letters)
+    return best
+
+
+def misordered(sample: Sample) -> float:
+    """Marks and final letters stored in the order in which they were drawn."""
+    if sample.count("w") < 60:
+        return 0.0
+    marks = sample.count("m")
+    misplaced = _MISPLACED.findall(sample.text)
+    share = len(misplaced) / marks if len(misplaced) >= 8 and marks else 0.0
+    words = [word for word in sample.words if len(word) > 2]
+    backwards = sum(word[0] in _FINAL_FORMS for word in words)
+    if backwards >= 8 and backwards > 4 * sum(word[-1] in _FINAL_FORMS for word in words):
+        share = max(share, backwards / len(words))
+    return share
