@@ -3,7 +3,8 @@
 import re
 
 from docsluice.readers.decoding import decode
-from docsluice.schemas.document import Block, Document, Paragraph, Part, ReadOptions
+from docsluice.readers.layout import one_section
+from docsluice.schemas.document import Block, Document, Paragraph, ReadOptions
 
 
 def read(data: bytes, options: ReadOptions) -> Document:
@@ -11,4 +12,4 @@ def read(data: bytes, options: ReadOptions) -> Document:
     text = "\n".join(decode(data).lstrip("\ufeff").rstrip("\x1a\0").splitlines())
     paragraphs = re.split(r"\n(?:[^\S\n]*+\n)++", text)
     blocks: list[Block] = [Paragraph(words) for paragraph in paragraphs if (words := paragraph.strip("\n").rstrip())]
-    return Document([Part("section", 1, blocks)], 1)
+    return one_section(blocks)

@@ -1,0 +1,101 @@
+"""XML parts of a zipped document."""
+
+import io
+import posixpath
+import re
+import zipfile
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from lxml import etree
+
+from docsluice.readers.expansion import too_large
+from docsluice.schemas.limits import MAX_BODY_BYTES
+
+Element = etree._Element
+
+
+class LocalNames(dict[object, str]):
+    """Tags without their namespace, which differs between the strict and transitional forms of a format."""
+
+    def __missing__(self, tag: object) -> str:
+        if len(self) > 10_000:
+            self.clear()
+        name = self[tag] = tag.rpartition("}")[2] if isinstance(tag, str) else ""
+        return name
+
+
+NAME = LocalNames()
+
+
+class Link(NamedTuple):
+    kind: str  # the last word of the relationship's type
+    target: str
+
+
+class Package:
+    def __init__(self, data: bytes) -> None:
+        self._archive = zipfile.ZipFile(io.BytesIO(data))
+        self.members = {info.filename.replace("\\", "/").lstrip("/").lower(): info for info in self._archive.infolist()}
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self.members
+
+    def read(self, name: str) -> bytes:
+        member = self.members[name.lower()]
+        if member.file_size > MAX_BODY_BYTES:
+            raise too_large(MAX_BODY_BYTES)
+        with self._archive.open(member) as stream:
+            return stream.read(member.file_size + 1)  # unbounded, zipfile would first expand all that is there
+
+    def xml(self, name: str, formatting: re.Pattern[bytes] | None = None) -> Element:
+        """Most of a part is formatting. Cutting that out first is several times quicker than parsing it."""
+        data = self.read(name)
+        return parse_xml(formatting.sub(b"", data) if formatting else data)
+
+    def links(self, name: str) -> dict[str, Link]:
+        """An Office part's relationships to other parts, by id. The package's own are those of ""."""
+        folder, file = posixpath.split(name)
+        listing = posixpath.join(folder, "_rels", f"{file}.rels")
+        links = {}
+        for link in self.xml(listing) if listing in self else ():
+            if link.get("TargetMode") != "External":
+                target = posixpath.normpath(posixpath.join(folder, link.get("Target", "").replace("\\", "/")))
+                target = (target if target.lstrip("/") in self else unquote(target)).lstrip("/")
+                links[link.get("Id", "")] = Link(link.get("Type", "").rpartition("/")[2], target)
+        return links
+
+    def targets(self, links: dict[str, Link], kind: str) -> list[str]:
+        return [link.target for link in links.values() if link.kind == kind and link.target in self]
+
+    def main_part(self, usual: str) -> str:
+        return next(iter(self.targets(self.links(""), "officeDocument")), usual)
+
+
+def parse_xml(data: bytes) -> Element:
+    parser = etree.XMLParser(resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True)
+    try:
+        return etree.fromstring(data.lstrip(), parser)
+    except etree.XMLSyntaxError:
+        raise_if_past_limit(parser)
+        raise
+
+
+def raise_if_past_limit(parser: etree.XMLParser | etree.HTMLParser) -> None:
+    for error in parser.error_log:
+        if error.type_name == "ERR_NO_MEMORY":
+            raise MemoryError
+        if error.message.startswith("Excessive depth"):
+            raise RecursionError
+
+
+def attribute(element: Element | None, name: str, default: str = "") -> str:
+    """An attribute in any namespace."""
+    for key, value in element.items() if element is not None else ():
+        if NAME[key] == name:
+            return value
+    return default
+
+
+def whole_number(text: str | None, default: int) -> int:
+    return int(text) if text and len(text) < 10 and text.strip().isdecimal() else default
