@@ -1,10 +1,10 @@
-"""What all workbook formats share: gathering a sheet's cells, leaving out what is hidden, and accounting for the rest."""
+"""What all workbook formats share: gathering cells, leaving out what is hidden, and accounting for the rest."""
 
 import struct
 import zlib
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 from zipfile import BadZipFile
@@ -15,9 +15,19 @@ from docsluice.schemas.states import Reason, Unreadable
 MAX_COLUMNS = 16_384
 MAX_UNSTORED_CELLS = 50_000_000  # in a workbook: empty cells left of filled ones, and cells that are only repeats
 ERRORS = {0: "#NULL!", 7: "#DIV/0!", 15: "#VALUE!", 23: "#REF!", 29: "#NAME?", 36: "#NUM!", 42: "#N/A"}
-DAMAGE = (ValueError, LookupError, ArithmeticError, SyntaxError, EOFError, OSError, NotImplementedError)
-DAMAGE_IN_CONTAINER = (*DAMAGE, BadZipFile, zlib.error, struct.error)
-_NEAR_COLUMNS = 64
+NEAR_COLUMNS = 64  # these stand in a row's list at their own number
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    ArithmeticError,
+    SyntaxError,
+    EOFError,
+    OSError,
+    NotImplementedError,
+    BadZipFile,
+    zlib.error,
+    struct.error,
+)
 
 
 class Sheet:
@@ -37,16 +47,16 @@ class Sheet:
 
     def slot(self, column: int) -> int:
         """Where in a row's list a column's cells stand."""
-        if column < _NEAR_COLUMNS:
+        if column < NEAR_COLUMNS:
             return column
-        return self._far_slots.setdefault(column, _NEAR_COLUMNS + len(self._far_slots))
+        return self._far_slots.setdefault(column, NEAR_COLUMNS + len(self._far_slots))
 
     def put(self, row_number: int, column: int, text: str) -> None:
         if text:
             row = self.rows.get(row_number)
             if row is None:
                 row = self.rows[row_number] = []
-            if column == len(row) < _NEAR_COLUMNS:
+            if column == len(row) < NEAR_COLUMNS:
                 row.append(text)
             else:
                 self.place(row, self.slot(column), text)
@@ -106,7 +116,7 @@ class Sheet:
 
     def _put_columns_in_order(self) -> list[int]:
         """Returns the sheet's column for each slot. One empty column stands for each run of them."""
-        columns = list(range(_NEAR_COLUMNS))
+        columns = list(range(NEAR_COLUMNS))
         moves = {}
         for column in sorted(self._far_slots):
             if column > columns[-1] + 1:
@@ -115,10 +125,10 @@ class Sheet:
             columns.append(column)
         if any(old != new for old, new in moves.items()):
             for row in self.rows.values():
-                far = row[_NEAR_COLUMNS:]
-                del row[_NEAR_COLUMNS:]
+                far = row[NEAR_COLUMNS:]
+                del row[NEAR_COLUMNS:]
                 self._counts["unstored"] -= far.count("")
-                for slot, text in enumerate(far, _NEAR_COLUMNS):
+                for slot, text in enumerate(far, NEAR_COLUMNS):
                     if text:
                         self.place(row, moves[slot], text)
         return columns
@@ -153,11 +163,9 @@ class Listed(NamedTuple):
     fill: Callable[[Sheet], None]
 
 
-def assemble(listed: list[Listed], options: ReadOptions) -> Document:
-    if not listed:
-        raise Unreadable(Reason.CORRUPT, "the workbook lists no sheets")
+def assemble(listed: Iterable[Listed], options: ReadOptions) -> Document:
     counts: Counter[str] = Counter()
-    parts = []
+    parts, number = [], 0
     for number, (name, hidden, fill) in enumerate(listed, 1):
         part = Part("sheet", number, name=name)
         parts.append(part)
@@ -168,20 +176,22 @@ def assemble(listed: list[Listed], options: ReadOptions) -> Document:
         sheet = Sheet(counts)
         try:
             fill(sheet)
-        except DAMAGE_IN_CONTAINER:
+        except _DAMAGE:
             part.condition = Condition.FAILED
         else:
             part.blocks = sheet.blocks(read_hidden=options.hidden == "read")
             part.condition = Condition.READ if part.blocks else Condition.BLANK
+    if not number:
+        raise Unreadable(Reason.CORRUPT, "the workbook lists no sheets")
     del counts["unstored"]
-    return Document(parts, len(listed), dict(+counts))
+    return Document(parts, number, dict(+counts))
 
 
 @contextmanager
 def refusing_damage() -> Iterator[None]:
     try:
         yield
-    except DAMAGE_IN_CONTAINER:
+    except _DAMAGE:
         raise Unreadable(
             Reason.CORRUPT, "the workbook's list of sheets, its strings or its styles are damaged"
         ) from None

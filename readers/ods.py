@@ -1,0 +1,242 @@
+"""OpenDocument spreadsheets."""
+
+import io
+import re
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+from zipfile import ZipFile
+
+from docsluice.readers.number_formats import clock, general, iso_moment
+from docsluice.readers.sheet_xml import attributes, blocks, is_set, text_of
+from docsluice.readers.sheets import MAX_COLUMNS, NEAR_COLUMNS, Listed, Sheet, assemble, refusing_damage
+from docsluice.schemas.document import Document, Merge, ReadOptions
+
+_SHEET = re.compile(r"(<table:table(?:\s[^<>]*+)?>)")
+_STYLE = re.compile(r"<style:style\b([^<>]*+)(?<!/)>((?:[^<]++|<(?!/?style:style\b))*+)")
+_CELL_START, _CELL_END, _ROW_END = "<table:table-cell", "</table:table-cell>", "</table:table-row>"
+_LAYOUT = re.compile(
+    r"<(/?)table:(table-row|table-column|covered-table-cell|table-(?:row|column)-group)(\s[^<>]*+|/)?>"
+)
+_PLAIN_CELL = re.compile(
+    r'(?: table:style-name="([^"]*)")? office:value-type="(?:string|float" office:value="([^"]*))"'
+    r'(?: calcext:value-type="\w+")?><text:p>([^<]*)</text:p></table:table-cell>'
+)
+_COMMENT = re.compile(r"<office:annotation\b.*?(?:</office:annotation>|\Z)", re.S)
+_DRAWING = re.compile(r"<(draw:[\w-]+)[^<>]*+(?<!/)>.*?(?:</\1>|\Z)", re.S)
+_PARAGRAPH = re.compile(r"<text:[ph]\b[^<>]*+(?<!/)>(.*?)(?:</text:[ph]>|\Z)", re.S)
+_SPACE, _TAG = re.compile(r"<text:(?:s|tab|line-break)\b[^<>]*+>"), re.compile(r"<[^<>]*+>")
+_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
+_SHOWN_NUMBER = re.compile(r"\d(?:[\d.,'\s]*\d)?(?:E[-+]?\d+)?")
+
+
+class _Cell(NamedTuple):
+    text: str
+    bold: bool = False
+    repeats: int = 1
+    rows: int = 1
+    columns: int = 1
+    comment: str = ""
+    drawn: str = ""
+
+
+def read(data: bytes, options: ReadOptions) -> Document:
+    with refusing_damage():
+        return assemble(_Workbook(data).listed(), options)
+
+
+class _Workbook:
+    """All sheets stand in one stream, so each must be filled before the next is listed."""
+
+    def __init__(self, data: bytes) -> None:
+        self._blocks = blocks(ZipFile(io.BytesIO(data)).open("content.xml"), _ROW_END, drop_prefix=False)
+        self._hidden_styles: set[str] = set()
+        self._bold_styles: set[str] = set()
+
+    def listed(self) -> Iterator[Listed]:
+        for (_, tag), pieces in groupby(self._pieces(), itemgetter(0)):
+            found = attributes(tag)
+            hidden = found.get("table:style-name") in self._hidden_styles
+            yield Listed(text_of(found.get("table:name", "")), hidden, partial(self._fill, map(itemgetter(1), pieces)))
+
+    def _pieces(self) -> Iterator[tuple[tuple[int, str], str]]:
+        """The XML in pieces, each with its sheet's number and opening tag."""
+        sheet = 0, ""
+        for block in self._blocks:
+            for index, piece in enumerate(_SHEET.split(block)):
+                if index % 2:
+                    sheet = sheet[0] + 1, piece
+                elif sheet[0]:
+                    yield sheet, piece
+                else:
+                    self._read_styles(piece)
+
+    def _read_styles(self, xml: str) -> None:
+        for tag, body in _STYLE.findall(xml):
+            name, properties = attributes(tag).get("style:name", ""), attributes(body)
+            if properties.get("table:display") == "false":
+                self._hidden_styles.add(name)
+            if properties.get("fo:font-weight") == "bold":
+                self._bold_styles.add(name)
+
+    def _fill(self, pieces: Iterator[str], sheet: Sheet) -> None:
+        scanner = _Scanner(sheet, self._bold_styles)
+        for xml in pieces:
+            scanner.scan(xml)
+
+
+class _Scanner:
+    def __init__(self, sheet: Sheet, bold_styles: set[str]) -> None:
+        self._sheet, self._bold_styles = sheet, bold_styles
+        self._parse = lru_cache(1 << 15)(self._parse_cell)
+        self._number, self._repeats, self._column = 0, 1, 0
+        self._columns_declared = self._groups = 0
+
+    def scan(self, xml: str) -> None:
+        sheet, parse = self._sheet, self._parse
+        before, *cells = xml.split(_CELL_START)
+        self._follow(_layout(before))
+        sheet.text_boxes.append(_drawn_text(before))
+        row, column, bold = sheet.rows.setdefault(self._number, []), self._column, False
+        for source in cells:
+            text, cell, layout = parse(source)
+            if text and column == len(row) < NEAR_COLUMNS:  # the usual cell
+                row.append(text)
+                column += 1
+                bold = cell.bold
+            else:
+                self._put(cell, column)
+                column += cell.repeats
+                bold = cell.bold if cell.text else bold
+            if layout:
+                number, self._column = self._number, column
+                self._follow(layout)
+                column = self._column
+                if bold:
+                    sheet.bold_rows.add(number)
+                if number != self._number:
+                    row, bold = sheet.rows.setdefault(self._number, []), False
+
+    def _put(self, cell: _Cell, column: int) -> None:
+        sheet, number = self._sheet, self._number
+        if cell.text:
+            for repeat in range(column, min(column + cell.repeats, MAX_COLUMNS)):
+                sheet.spend(repeat > column)
+                sheet.put(number, repeat, cell.text)
+        if cell.rows > 1 or cell.columns > 1:
+            sheet.merges.append(Merge(number, column, number + cell.rows - 1, column + cell.columns - 1))
+        if cell.comment:
+            sheet.comments[number, column] = cell.comment
+        if cell.drawn:
+            sheet.text_boxes.append(cell.drawn)
+
+    def _follow(self, layout: tuple[tuple[str, int, str], ...]) -> None:
+        sheet = self._sheet
+        for tag, repeats, visibility in layout:
+            hidden = visibility == "collapse" and not self._groups
+            if tag == "table-row":
+                self._number, self._repeats, self._column = self._number + self._repeats, repeats, 0
+                if hidden:
+                    sheet.hidden_rows.add(self._number)
+            elif tag == "/table-row":
+                if self._repeats > 1 and (row := sheet.rows.get(self._number)):
+                    sheet.spend((self._repeats - 1) * (len(row) + 50))  # a row costs as much as 50 cells
+                    copies = range(self._number + 1, self._number + self._repeats)
+                    sheet.rows.update((number, list(row)) for number in copies)
+                    sheet.hidden_rows.update(copies if self._number in sheet.hidden_rows else ())
+            elif tag == "covered-table-cell":
+                self._column += repeats
+            elif tag == "table-column":
+                if hidden:
+                    sheet.hide_columns(self._columns_declared, self._columns_declared + repeats - 1)
+                self._columns_declared += repeats
+            elif tag.endswith("group"):
+                self._groups += -1 if tag[0] == "/" else 1
+
+    def _parse_cell(self, source: str) -> tuple[str, _Cell, tuple[tuple[str, int, str], ...]]:
+        """From a cell's start up to the next cell's: its text if there is no more to it, the cell, and what follows."""
+        plain = _PLAIN_CELL.match(source)
+        if plain:
+            text = text_of(plain[3])
+            if plain[2] and plain[2] != text:
+                text = _unrounded(text, float(plain[2]))
+            return text, _Cell(text, plain[1] in self._bold_styles), _layout(source[plain.end() :])
+        tag, _, rest = source.partition(">")
+        body = ""
+        if not tag.endswith("/"):
+            body, closed, rest = rest.partition(_CELL_END)
+            if not closed:
+                raise ValueError("a cell is not closed")
+        found = attributes(tag)
+        comment = "\n".join(map(_paragraphs, _COMMENT.findall(body)))
+        body = _COMMENT.sub("", body)
+        cell = _Cell(
+            _value(found, _paragraphs(_DRAWING.sub("", body))),
+            found.get("table:style-name") in self._bold_styles,
+            *(
+                int(found.get(f"table:number-{name}", 1))
+                for name in ("columns-repeated", "rows-spanned", "columns-spanned")
+            ),
+            comment,
+            _drawn_text(body + rest),
+        )
+        return cell.text if cell[2:] == _Cell("")[2:] else "", cell, _layout(rest)
+
+
+@lru_cache(256)
+def _layout(xml: str) -> tuple[tuple[str, int, str], ...]:
+    """The tags between cells, each with its repeats and visibility."""
+    tags = []
+    for closing, name, tag in _LAYOUT.findall(xml):
+        found = attributes(tag)
+        repeats = found.get("table:number-rows-repeated") or found.get("table:number-columns-repeated") or 1
+        tags.append((closing + name, int(repeats), found.get("table:visibility", "")))
+    return tuple(tags)
+
+
+def _paragraphs(xml: str) -> str:
+    return "\n".join(text_of(_TAG.sub("", _SPACE.sub(" ", paragraph))) for paragraph in _PARAGRAPH.findall(xml))
+
+
+def _drawn_text(xml: str) -> str:
+    return "\n".join(_paragraphs(drawing[0]) for drawing in _DRAWING.finditer(xml)).strip()
+
+
+def _value(found: dict[str, str], shown: str) -> str:
+    kind = found.get("office:value-type") if found.get("calcext:value-type") != "error" else None
+    if kind in ("float", "currency", "percentage") and (stored := found.get("office:value")):
+        if kind == "percentage":
+            return _unrounded(shown or "0%", float(stored) * 100)
+        return _unrounded(shown, float(stored))
+    if kind == "date" and (stored := found.get("office:date-value")):
+        return iso_moment(stored)
+    if kind == "time" and (duration := _DURATION.fullmatch(found.get("office:time-value", ""))):
+        days, hours, minutes, seconds = (float(part or 0) for part in duration.groups()[1:])
+        days += hours / 24 + minutes / 1440 + seconds / 86_400
+        return clock(-days if duration[1] else days, with_seconds=shown.count(":") != 1)
+    if kind == "boolean":
+        return "TRUE" if is_set(found.get("office:boolean-value")) else "FALSE"
+    if not shown and "office:value-type" not in found and "table:formula" in found:
+        return "=" + re.sub(r"\[\.?|\]|(?<=:)\.", "", text_of(found["table:formula"]).partition("=")[2])
+    return shown or text_of(found.get("office:string-value", ""))
+
+
+def _unrounded(shown: str, value: float) -> str:
+    """The file holds each number as it was shown. Puts back the digits that this lost."""
+    exact = general(abs(value))
+    number = _SHOWN_NUMBER.search(shown)
+    if number is None:
+        return general(value)
+    digits = re.sub(r"\D", "", shown.partition("E")[0] if "E" in number[0] else shown)
+    whole, _, decimals = exact.partition(".")
+    if digits.strip("0") == (whole + decimals).strip("0"):
+        text = shown
+    else:
+        # The sheet's own separators stay, unless rounding changed the whole part.
+        kept = re.match(rf"((?:\D?\d){{{len(whole)}}})(?:([.,])\d+)?$", number[0])
+        if kept and decimals and re.sub(r"\D", "", kept[1]) == whole:
+            exact = kept[1] + (kept[2] or ("," if "." in kept[1] else ".")) + decimals
+        text = shown[: number.start()] + exact + shown[number.end() :]
+    return "-" + text if value < 0 and not any(sign in text for sign in "-−(△▲") else text
