@@ -90,8 +90,9 @@ class Condition(StrEnum):
 class Evidence:
     """What a page's own drawing says about the text extracted from it."""
 
-    glyphs: int = 0
-    unmapped: int = 0
+    glyphs: int = 0  # characters extracted, white space aside
+    unmapped: str = ""  # those whose font has no Unicode map: each is only its glyph's number, taken for a letter
+    outlined: int = 0  # about how many more the page shows as shapes, which yield no text
 
 
 @dataclass(slots=True)

@@ -1,0 +1,56 @@
+"""Looks at a page as a picture, and tells lines of writing from photographs and drawings."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+_LONG_SIDE = 1100  # pixels; body text is then about 12 high
+_STRIP = 64  # narrow enough that a skewed line stays apart from its neighbours
+_CONTRAST = 36
+_MIN_HEIGHT, _MAX_HEIGHT = 4, 40
+
+
+def render(page: Any, scale: float, rotation: int = 0) -> Pixels:
+    bitmap = page.render(scale=scale, rotation=rotation, grayscale=True, draw_annots=False)
+    pixels: Pixels = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
+    bitmap.close()
+    return pixels
+
+
+def writing_on(page: Any) -> int:
+    """The length of the page's lines of writing, in units of their height: one or two characters each."""
+    pixels = render(page, _LONG_SIDE / max(page.get_size())).astype(np.int16)
+    return max(_writing(pixels), _writing(np.ascontiguousarray(pixels.T)))
+
+
+def _writing(pixels: NDArray[np.int16]) -> int:
+    """In a narrow strip, a line of writing is a band of rows full of strokes, between rows with none."""
+    height, strips = pixels.shape[0], (pixels.shape[1] - 3) // _STRIP
+    if not strips:
+        return 0
+    rising = pixels[:, 2:] - pixels[:, :-2] > _CONTRAST
+    strokes = (rising[:, 1:] & ~rising[:, :-1])[:, : strips * _STRIP].reshape(height, strips, _STRIP).sum(axis=2)
+    strokes = np.pad(strokes.T, ((0, 0), (3, 3))).ravel()
+    changes = np.diff(strokes > 2).nonzero()[0] + 1  # a table's rules may cross a quiet row
+    tops, bottoms = changes[::2], changes[1::2]
+    if not len(tops):
+        return 0
+    heights = bottoms - tops
+    totals = np.concatenate(([0], strokes.cumsum()))
+    density = (totals[bottoms] - totals[tops]) / heights
+    outside = np.minimum(strokes[tops - 2], strokes[tops - 3]) + np.minimum(strokes[bottoms + 1], strokes[bottoms + 2])
+    lines = (heights >= _MIN_HEIGHT) & (heights <= _MAX_HEIGHT) & (density >= 4) & (4 * outside <= density)
+    # Texture makes such bands by chance, but then most of its strokes lie outside them.
+    strip_of = tops // (height + 6)
+    in_lines = np.bincount(strip_of[lines], (density * heights)[lines], strips)
+    # Writing carries on in the next strip, at the same height.
+    marks = np.zeros(len(strokes) + 1, np.int8)
+    marks[tops[lines]], marks[bottoms[lines]] = 1, -1
+    covered = np.pad(marks.cumsum()[:-1] > 0, height + 6)
+    middles = (tops + bottoms) // 2
+    lines &= covered[middles] | covered[middles + 2 * (height + 6)]
+    lines &= in_lines[strip_of] >= 0.1 * strokes.reshape(strips, -1).sum(axis=1)[strip_of]
+    return int((_STRIP / np.maximum(heights[lines], 10)).sum())
