@@ -27,7 +27,7 @@ READERS: dict[Format, str] = {
     Format.HWPX: "hwpx:read",
     Format.DOCX: "docx:read",
     Format.DOC: "office:read_doc",
-    Format.ODT: "office:read_odt",
+    Format.ODT: "odt:read",
     Format.RTF: "office:read_rtf",
     Format.PPTX: "pptx:read",
     Format.PPT: "ppt:read",

@@ -1,0 +1,229 @@
+"""Web pages, single-file web archives, and the HTML that web systems export as .xls or .doc."""
+
+import codecs
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from lxml import etree
+
+from docsluice.readers.decoding import decode
+from docsluice.readers.layout import BULLET, Cell, check_table_size, one_section, table, text_block
+from docsluice.readers.numbering import LOWER, UPPER, numeral
+from docsluice.readers.package import raise_if_past_limit, whole_number
+from docsluice.schemas.document import Block, Document, Heading, Paragraph, ReadOptions
+from docsluice.schemas.limits import MAX_NESTING
+
+NOT_SHOWN = frozenset("script style template noscript noframes iframe svg datalist rt rp xml annotation".split())  # noqa: SIM905
+HEADINGS = {f"h{level}": level for level in range(1, 7)}
+BLOCKS = frozenset(
+    "address article aside blockquote body button caption center dd details dialog div dl dt fieldset figcaption "  # noqa: SIM905
+    "figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p pre section summary table "
+    "tbody td textarea tfoot th thead title tr ul".split()
+)
+LIST_STYLES = {"a": LOWER, "A": UPPER, "i": "i", "I": "I"}
+DECLARED_CHARSET = re.compile(rb"<(?:meta\b[^<>]{0,300}?charset|\?xml\b[^<>]{0,50}?encoding)\s*=[\s\"']*([\w-]+)", re.I)
+# Browsers read these labels as the wider character sets that pages really use.
+WIDER = {"euc_kr": "cp949", "gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "big5": "cp950"}
+WIDER |= {"iso8859-1": "cp1252", "iso8859-9": "cp1254", "tis-620": "cp874"}
+LINE_BREAK = "\0"  # the parser lets none through, so it cannot be mistaken for the page's own
+
+
+def read(data: bytes, options: ReadOptions) -> Document:
+    if re.match(rb"(?:\xef\xbb\xbf)?\s*(?:[\w-]+:.*\n(?:[ \t].*\n)*){0,12}?mime-version:", data[:8192], re.I):
+        return one_section([block for page in _archived_pages(data) for block in blocks_of(page)])
+    return one_section(blocks_of(_text_of(data)))
+
+
+def blocks_of(page: str, not_shown: frozenset[str] = NOT_SHOWN) -> list[Block]:
+    reader = _Reader(not_shown)
+    parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    # Browsers go on after the end of the body; the parser does not always.
+    page = re.sub(r"(?i)</(?:body|html)\s*>", "", page.replace("\0", "").lstrip("\ufeff"))
+    etree.fromstring(page.encode("utf-8", "replace") + b" ", parser)
+    raise_if_past_limit(parser)
+    return reader.finish()
+
+
+def _archived_pages(data: bytes) -> list[str]:
+    from email import message_from_bytes
+
+    archive = message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip())
+    pages = [
+        _text_of(body, part.get_content_charset(""))
+        for part in archive.walk()
+        if part.get_content_type() == "text/html" and isinstance(body := part.get_payload(decode=True), bytes)
+    ]
+    if any(type(defect).__name__ == "CloseBoundaryNotFoundDefect" for defect in archive.defects):
+        raise EOFError
+    return pages
+
+
+def _text_of(data: bytes, charset: str = "") -> str:
+    """An editor that saves a page again leaves the old declaration in it, so valid UTF-8 outranks that."""
+    declared = DECLARED_CHARSET.search(data, 0, 1 << 16)
+    charset = declared[1].decode() if declared else charset
+    if b"\0" not in data[:100] and b"\x1b$" not in data:
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8")
+    with suppress(LookupError, ValueError):
+        name = codecs.lookup(re.sub(r"(?i)^x-|^windows-(?=949|874)", "", charset)).name
+        if not name.startswith(("utf-16", "utf-32")) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            text = data.decode(WIDER.get(name, name), "replace")
+            # A few bad bytes, as where a script cut a character in half, do not disprove the declaration.
+            if text.count("\ufffd") * 50 <= len(text) - len(text.encode("ascii", "ignore")):
+                return text
+    return decode(data)
+
+
+@dataclass(slots=True)
+class _Table:
+    outside: list[Block]  # where the table goes, after its caption and any stray text
+    for_layout: bool
+    cells: list[Cell] = field(default_factory=list)
+    row: int = -1
+    column: int = 0
+    in_row: bool = False
+    in_head: bool = False
+    header_rows: int = 0
+    taken_until: dict[int, int] = field(default_factory=dict)  # by column, the row at which a span from above ends
+
+    def start_row(self) -> None:
+        self.header_rows += self.in_head and self.header_rows == self.row + 1
+        self.row, self.column, self.in_row = self.row + 1, 0, True
+
+    def start_cell(self, attributes: dict[str, str]) -> list[Block]:
+        if not self.in_row:
+            self.start_row()
+        while self.taken_until.get(self.column, 0) > self.row:
+            self.column += 1
+        height = width = 1
+        if attributes:
+            width = min(whole_number(attributes.get("colspan"), 1), 1000) or 1
+            height = whole_number(attributes.get("rowspan"), 1) or 1 << 16
+            if height > 1:
+                self.taken_until |= dict.fromkeys(range(self.column, self.column + width), self.row + height)
+        self.cells.append(Cell(self.row, self.column, height, width, []))
+        self.column += width
+        check_table_size(self.row * self.column)
+        return self.cells[-1].blocks
+
+    def blocks(self) -> list[Block]:
+        if self.for_layout or any(len(cell.blocks) > 3 and _has_heading(cell.blocks) for cell in self.cells):
+            return [block for cell in self.cells for block in cell.blocks]
+        return table(self.cells, self.header_rows)
+
+
+def _has_heading(blocks: list[Block]) -> bool:
+    return any(isinstance(block, Heading) for block in blocks)
+
+
+class _Reader:
+    """Takes the parser's events, so no tree is built and unclosed tags cost nothing."""
+
+    def __init__(self, not_shown: frozenset[str]) -> None:
+        self.not_shown = not_shown
+        self.blocks: list[Block] = []
+        self.title: list[Block] = []
+        self.pieces: list[str] = []
+        self.tables: list[_Table] = []
+        self.lists: list[tuple[int, str]] = []  # the next number and its style; no style means bullets
+        self.marker = ""
+        self.level = self.hidden = self.preformatted = 0
+
+    def data(self, text: str) -> None:
+        if not self.hidden:
+            self.pieces.append(text)
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag in self.not_shown:
+            self.hidden += 1
+        elif self.hidden:
+            return
+        elif tag in BLOCKS:
+            self._flush()
+            self._start_block(tag, attributes)
+        elif tag == "br":
+            self.pieces.append(LINE_BREAK)
+        elif tag == "input" and attributes.get("type", "text").lower() == "text":
+            self.pieces.append(f" {attributes.get('value', '')} ")
+
+    def _start_block(self, tag: str, attributes: dict[str, str]) -> None:
+        match tag:
+            case "td" | "th" if self.tables:
+                self.blocks = self.tables[-1].start_cell(attributes)
+            case "tr" if self.tables:
+                self.tables[-1].start_row()
+            case "thead" | "tbody" | "tfoot" if self.tables:
+                self.tables[-1].in_head = tag == "thead"
+            case "table":
+                if len(self.tables) >= MAX_NESTING:
+                    raise RecursionError
+                self.tables.append(_Table(self.blocks, attributes.get("role") == "presentation"))
+            case "ol":
+                style = LIST_STYLES.get(attributes.get("type", ""), "1")
+                self.lists.append((whole_number(attributes.get("start"), 1), style))
+            case "ul":
+                self.lists.append((1, ""))
+            case "li" if self.lists:
+                number, style = self.lists.pop()
+                number = whole_number(attributes.get("value"), number)
+                self.marker = f"{numeral(number, style)}. " if style else BULLET
+                self.lists.append((number + 1, style))
+            case "pre":
+                self.preformatted += 1
+        # A heading ends at the next block after its text, even if its tag is never closed.
+        self.level = HEADINGS.get(tag, self.level)
+
+    def end(self, tag: str) -> None:
+        if self.hidden:
+            self.hidden -= tag in self.not_shown
+        elif tag in BLOCKS:
+            self._flush(self.title if tag == "title" else None)
+            match tag:
+                case "td" | "th" if self.tables:
+                    self.blocks = self.tables[-1].outside
+                case "tr" if self.tables:
+                    self.tables[-1].in_row = False
+                case "table" if self.tables:
+                    self._end_table()
+                case "ol" | "ul" if self.lists:
+                    self.lists.pop()
+                case "li":
+                    self.marker = ""
+                case "pre":
+                    self.preformatted -= 1
+                case _ if tag in HEADINGS:
+                    self.level = 0
+
+    def _end_table(self) -> None:
+        ended = self.tables.pop()
+        self.blocks = ended.outside
+        self.blocks += ended.blocks()
+
+    def _flush(self, into: list[Block] | None = None) -> None:
+        if not self.pieces:
+            return
+        text = "".join(self.pieces)
+        self.pieces.clear()
+        if self.preformatted:
+            text = text.replace(LINE_BREAK, "\n").strip("\n").rstrip()
+        elif LINE_BREAK in text:
+            text = "\n".join(" ".join(line.split()) for line in text.split(LINE_BREAK)).strip()
+        else:
+            text = " ".join(text.split())
+        if text:
+            (self.blocks if into is None else into).append(text_block(self.marker + text, self.level))
+            self.marker, self.level = "", 0
+
+    def close(self) -> None:
+        """The parser calls this also when an event has raised, so the work is left to `finish`."""
+
+    def finish(self) -> list[Block]:
+        self._flush()
+        while self.tables:
+            self._end_table()
+        headings = {block.text for block in self.blocks if isinstance(block, Heading)}
+        title = [line for line in self.title[:1] if isinstance(line, Paragraph) and line.text not in headings]
+        # A title alone is a page whose content a script would have fetched.
+        return [*title, *self.blocks] if self.blocks else []
