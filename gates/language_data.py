@@ -21,12 +21,12 @@ class LanguageData(Struct):
 class Alphabet(NamedTuple):
     letters: str
     vowels: str
-    frequent: str  # two letters, of which one is among the commonest in any language written this way
+    common: str  # its commonest letters in most languages; one of the first two is near the top in all
     bits: dict[tuple[str, str], float]  # the surprise of the second letter after the first; " " ends a word
 
 
 _VOWELS = {"Latin": "aeiouy", "Cyrillic": "аеиоуыэюяъ", "Greek": "αεηιουω"}
-_FREQUENT = {"Latin": "ae", "Cyrillic": "ао", "Greek": "αο"}
+_COMMON = {"Latin": "aeiounrstl", "Cyrillic": "аоеинтсрвлк", "Greek": "αοιετνηρσκυ"}
 
 
 @cache
@@ -41,7 +41,7 @@ def alphabets() -> list[Alphabet]:
         Alphabet(
             table.letters,
             _VOWELS[name],
-            _FREQUENT[name],
+            _COMMON[name],
             {
                 (first, second): float(bits)
                 for first, row in zip(" " + table.letters, table.bits, strict=True)

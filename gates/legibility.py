@@ -14,6 +14,7 @@ __all__ = ["Judgement", "judge_document", "judge_text", "parse_profile"]
 _PAGE = 4000  # characters. Longer texts are judged passage by passage.
 _SHORTEST_PASSAGE = 250
 _SHARE_OF_PAGE = 0.25  # less than this is a formula or the labels of a figure, not the page's text
+_LOOKS_AT_SHEET = 128  # a sheet may hold millions of rows, and a few bad ones are not worth the time to find
 _SHORT_PART = 400  # some signals need this much, so shorter parts are also judged together
 
 
@@ -41,7 +42,8 @@ def judge_document(document: Document, profile: str) -> dict[int, Judgement]:
         if part.condition is Condition.READ:
             text = part.text()
             tolerated = int(min(len(text), _PAGE) * _SHARE_OF_PAGE) if part.kind == "page" else 0
-            judgements[part.number] = judgement = _judge(text, rules, max(tolerated, _SHORTEST_PASSAGE))
+            looks = _LOOKS_AT_SHEET if part.kind == "sheet" else None
+            judgements[part.number] = judgement = _judge(text, rules, max(tolerated, _SHORTEST_PASSAGE), looks)
             if judgement.result is GateResult.TOO_SHORT or (
                 judgement.result is GateResult.PASSED and rules.judges_passages and len(text) < _SHORT_PART
             ):
@@ -63,15 +65,15 @@ def _judge_together(texts: dict[int, str], rules: Profile) -> dict[int, Judgemen
     return {}
 
 
-def _judge(text: str, rules: Profile, least_garbled: int) -> Judgement:
+def _judge(text: str, rules: Profile, least_garbled: int, looks: int | None = None) -> Judgement:
     length = len(text.strip())
     if length < rules.never_judged_below:
         return _TOO_SHORT
-    passages = list(doubtful_passages(text)) if rules.screened else _every_passage(text, rules)
+    passages = list(doubtful_passages(text, looks)) if rules.screened else _every_passage(text, rules)
     if passages and (len(text) <= _PAGE or not rules.judges_passages):
         if objection := _objection(text, rules):
             return Judgement(GateResult.FAILED, objection)
-        if passages == [(0, len(text))] and len(text) < 2 * _SHORTEST_PASSAGE:
+        if sum(end - start for start, end in passages) == len(text) and len(text) < _PAGE / 4:
             passages = []
     if passages and rules.judges_passages and (fault := _garbled_passage(text, passages, rules, least_garbled)):
         return fault

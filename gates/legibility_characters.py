@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from docsluice.gates.legibility_sample import Sample, script
+from docsluice.gates.legibility_sample import Sample, coincidence, script
 
 _LEADER = re.compile(r"[\ufffd?]{6,}+ *+\d{1,4} *$", re.MULTILINE)
 _QUESTION_RUN = re.compile(r"\?{2,}")
@@ -27,13 +27,19 @@ _MISPLACED = re.compile(
     # Thai: a mark on a vowel that stands alone.
     "|(?<=[\u0e30\u0e32\u0e40-\u0e44])[\u0e31\u0e34-\u0e39\u0e47-\u0e4c]"
 )
+_ASCII = bytes(range(128))
 _FINAL_FORMS = "ةىךםןףץ"
-# (read as, written in): UTF-8 through one-byte code pages and East Asian ones, then those through each other.
-_LATIN_MISREADINGS = [(codec, "utf-8") for codec in ("cp1252", "latin-1", "cp1250", "mac-roman", "cp437", "cp850")]
-_CYRILLIC_MISREADINGS = [(codec, "utf-8") for codec in ("cp1251", "koi8-r", "cp866")]
-_CJK_MISREADINGS = [
-    *((codec, "utf-8") for codec in ("gbk", "cp932", "cp949", "big5")),
-    *(("gbk", "euc-kr"), ("big5", "euc-kr"), ("euc-jp", "euc-kr"), ("big5", "gb2312"), ("euc-jp", "gb2312")),
+_LONE_STOP = re.compile(r"^ {2,}[.。] *$", re.MULTILINE)
+# Encodings that UTF-8 gets misread as, by the kinds of letter that each then shows.
+_MISTAKEN_FOR_UTF8 = {
+    "eE": ("cp1252", "latin-1", "cp1250", "mac-roman", "cp437", "cp850"),
+    "cC": ("cp1251", "koi8-r", "cp866"),
+    "hHj": ("gbk", "cp932", "cp949", "big5"),
+}
+_READ_AS_AND_WRITTEN_IN = [
+    *((wrong, "euc-kr") for wrong in ("gbk", "big5", "euc-jp")),
+    *((wrong, "gb2312") for wrong in ("big5", "euc-jp")),
+    *(("gbk", right) for right in ("big5", "cp932")),
 ]
 
 
@@ -55,24 +61,30 @@ def replaced(sample: Sample) -> float:
     if "r" not in sample.kinds and "??" not in sample.text:
         return 0.0
     text = _LEADER.sub("", sample.text)
-    # A cell of question marks alone says "unknown".
-    questioned = sum(len(run) for word in text.split() for run in _QUESTION_RUN.findall(word))
-    lengths = set(map(len, _QUESTION_RUN.findall(text)))
-    lost = text.count("\ufffd") + (questioned if len(lengths) >= 3 else 0)
+    runs = [len(run) for run in _QUESTION_RUN.findall(text)]
+    # "???" in every empty cell says "unknown". Lost words differ in length.
+    lost = text.count("\ufffd") + (sum(runs) if len(set(runs)) >= 3 else 0)
     return lost / (lost + sample.letters + sample.count("d")) if lost >= 12 else 0.0
 
 
 def letters_lost(sample: Sample) -> float:
-    """Commas that follow nothing, where hardly a letter is left."""
+    """Commas and full stops that follow nothing, where hardly a letter is left."""
     if sample.letters > sample.visible / 4:
         return 0.0
-    stranded = sum(
-        len(_STRANDED.findall(line)) for line in sample.text.split("\n") if not re.search(r"\d , +-?\d.* , +-?\d", line)
-    )
+    stranded = len(_LONE_STOP.findall(sample.text))
+    if stranded + len(_STRANDED.findall(sample.text)) < 5:
+        return 0.0
+    stranded += sum(len(_STRANDED.findall(line)) for line in sample.text.split("\n") if not _between_numbers(line))
     return stranded / (stranded + sample.letters + sample.count("d") / 10) if stranded >= 5 else 0.0
 
 
+def _between_numbers(line: str) -> bool:
+    return len(re.findall(r"\d +, +-?(?=\d)", line)) * 2 > line.count(",")
+
+
 def glyph_names(sample: Sample) -> float:
+    if not any(hint in sample.text for hint in ("(cid:", "GLYPH", "/", "uni")):
+        return 0.0
     names = _GLYPH_NAME.findall(sample.text)
     covered = "".join(names)
     if len(set(re.findall(r"\d[0-9A-F]*", covered))) < 8:
@@ -85,9 +97,8 @@ def glyph_names(sample: Sample) -> float:
 def rare_cjk(sample: Sample) -> float:
     if sample.count("H") < 20 or sample.variety("H") < 20:
         return 0.0
-    # A dictionary or a chart lists rare characters one by one; names take two or three.
-    running = "".join(word for word in sample.kinds.split() if len(word) > 3)
-    rare = running.count("H")
+    # A dictionary lists rare characters one by one, and names of people or plants in twos and threes.
+    rare = sum(word.count("H") * (0, 0, 0.6, 0.6, 1)[min(len(word), 4)] for word in sample.kinds.split())
     if rare < 20 or _in_code_order(sample):
         return 0.0
     return rare / (sample.count("hHjwcC") + sample.count("aA") / 4)
@@ -101,7 +112,7 @@ def _in_code_order(sample: Sample) -> bool:
 
 def mixed_scripts(sample: Sample) -> float:
     """Neighbouring letters of different scripts, where there are too many scripts for a formula or a glossary."""
-    if sample.text.isascii() or len(set(map(script, sample.characters)) - {""}) < 5:
+    if sample.count("w") < 3 or len(set(map(script, sample.characters)) - {""}) < 5:
         return 0.0
     joints = [(a, b) for a, b in pairwise(map(script, sample.text)) if a and b]
     changes = [joint for joint in joints if joint[0] != joint[1]]
@@ -128,39 +139,56 @@ def accents_only(sample: Sample) -> float:
     return sum(map(len, _ACCENTED_RUN.findall(sample.kinds))) / (sample.letters + sample.count("s"))
 
 
+def random_bytes(sample: Sample) -> float:
+    """Every ASCII sign about as likely as any other, with other characters strewn among them."""
+    if sample.text.isascii() or sample.count("p") < 20 or sample.variety("p") < 14:
+        return 0.0
+    printable = re.sub("[^!-~]", "", sample.text)
+    if coincidence(printable) > 1.6 / 94:
+        return 0.0
+    return len(re.findall("[aAdp][^aAdp ]", sample.kinds)) / sample.visible
+
+
 def misdecoded(sample: Sample) -> float:
     """The share of the text that turns into other, likelier text when a wrong decoding is undone."""
     if sample.text.isascii():
         return 0.0
-    best = 0.0
-    misreadings = _LATIN_MISREADINGS if sample.count("eE") >= 8 else []
-    misreadings = misreadings + (_CYRILLIC_MISREADINGS if sample.count("cC") >= 8 else [])
-    foreign = "".join(character if character > "\x7f" else " " for character in sample.text) if misreadings else ""
-    for wrong, right in misreadings:
-        undone = foreign.encode(wrong, "replace").decode(right, "ignore")
-        regained = "".join(undone.replace("?", "").split())
-        size = len(regained.encode())
-        if len(regained) >= 8 and size >= 0.7 * (len(foreign) - foreign.count(" ")):
-            letters = sum(map(str.isalpha, regained))
-            best = max(best, letters / (letters + sample.count("aA") + 1))
+    codecs = [codec for kinds, codecs in _MISTAKEN_FOR_UTF8.items() if sample.count(kinds) >= 8 for codec in codecs]
+    text = " ".join(sample.words) if codecs else ""
+    foreign = len(text) - len(text.encode("ascii", "ignore"))
+    if any(_is_utf8(text, foreign, codec) for codec in codecs):
+        # One letter takes two or three such characters.
+        return foreign / (foreign + 2 * len(re.findall("[a-zA-Z]", text)))
     east_asian = sample.count("hHj")
     if east_asian >= 24 and sample.count("H") >= 0.15 * east_asian:
-        for wrong, right in _CJK_MISREADINGS:
+        for wrong, right in _READ_AS_AND_WRITTEN_IN:
             after = Sample(sample.text.encode(wrong, "ignore").decode(right, "ignore"))
-            if after.count("hj") >= max(0.3 * east_asian, 20) and after.count("H") <= 0.08 * after.count("hHj"):
-                best = max(best, east_asian / sample.letters)
-    return best
+            if after.count("hj") >= max(0.5 * east_asian, 20) and after.count("H") <= 0.08 * after.count("hHj"):
+                return east_asian / sample.letters
+    return 0.0
+
+
+def _is_utf8(text: str, foreign: int, codec: str) -> bool:
+    data = text.encode(codec, "ignore")
+    high = data.translate(None, _ASCII)
+    if len(high) < 0.7 * foreign:
+        return False
+    regained = data.decode("utf-8", "ignore").encode().translate(None, _ASCII)
+    if len(regained) < 0.7 * len(high) or len(set(regained.decode())) < 8:
+        return False
+    # Some bytes form valid UTF-8 by chance, but then in no one script.
+    scripts = Counter(filter(None, map(script, regained.decode())))
+    return max(scripts.values(), default=0) >= max(8, 0.85 * scripts.total())
 
 
 def misordered(sample: Sample) -> float:
-    """Marks and final letters stored in the order in which they were drawn."""
-    if sample.count("w") < 60:
+    """Marks and final letters stored in the order in which they were drawn, as a share of the words."""
+    if sample.count("w") < 50:
         return 0.0
-    marks = sample.count("m")
-    misplaced = _MISPLACED.findall(sample.text)
-    share = len(misplaced) / marks if len(misplaced) >= 8 and marks else 0.0
+    misplaced = len(_MISPLACED.findall(sample.text)) if "m" in sample.kinds else 0
+    share = misplaced / (sample.letters / 6) if misplaced >= 5 else 0.0  # not every script has spaces
     words = [word for word in sample.words if len(word) > 2]
     backwards = sum(word[0] in _FINAL_FORMS for word in words)
     if backwards >= 8 and backwards > 4 * sum(word[-1] in _FINAL_FORMS for word in words):
         share = max(share, backwards / len(words))
-    return share
+    return min(share, 1.0)

@@ -1,6 +1,7 @@
 """A piece of text with each character reduced to its kind, so that signals can count at the speed of C."""
 
 import unicodedata
+from collections import Counter
 from functools import cache, cached_property
 
 from docsluice.gates.language_data import common_cjk
@@ -75,6 +76,11 @@ def _kind(character: str) -> str:
             return "p" if character.isascii() else "o"
 
 
+def coincidence(text: str) -> float:
+    """The chance that two characters picked from the text are the same: lowest where it is random."""
+    return sum(count * (count - 1) for count in Counter(text).values()) / max(1, len(text) * (len(text) - 1))
+
+
 class _Kinds(dict[int, str]):
     def __missing__(self, code: int) -> str:
         self[code] = kind = _kind(chr(code))
@@ -111,4 +117,4 @@ class Sample:
 
     def variety(self, kinds: str) -> int:
         """How many different characters are of these kinds."""
-        return sum(_KINDS[ord(character)] in kinds for character in self.characters)
+        return sum(map("".join(self.characters).translate(_KINDS).count, kinds))

@@ -10,16 +10,15 @@ _BLOCK = 384
 _LONGEST_PASSAGE = 6 * _BLOCK
 
 _NEUTRAL = b" \t\n\r0123456789.,-:%|_=*\xa0\xb7"
-_COMMON = b"aeiounrstlmdchAEIOUNRSTLMDC"
-_ACCENTED = bytes(range(0xDF, 0x100))
 _MARKS = bytes(
-    ord("c" if byte in _COMMON else "e" if byte in _ACCENTED else "o" if 32 < byte < 127 else "x")
+    ord("v" if byte in b"aeiouAEIOU" else "c" if byte in b"nrstlmdchNRSTLMDCH" else "o" if usual else "x")
     for byte in range(256)
+    for usual in [32 < byte < 127 or byte >= 0xDF]
 )
 _USUAL = (
     "\x00-\xff"  # judged as bytes
     "āăąćčďđēėęěğīıįľłńňőřśşšťūůűźżžơưșț\u1ea1-\u1ef9"
-    "абвгдезиклмнопрстучыьяіαάεέηήιίκλμνοόπρςστυύωώ"
+    "абвгдезийклмнопрстучыьяіαάεέηήιίκλμνοόπρςστυύωώ"
     "\u2010-\u2015\u2018\u2019\u201c\u201d\u2022-\u2027\u203b\u2160-\u27bf"  # punctuation, arrows, maths, shapes
     "\u3000-\u30ff\u3200-\u33ff\uff01-\uff5e"
 )
@@ -37,22 +36,26 @@ def is_doubtful(text: str, enough: int = 10) -> bool:
     marks = narrow.translate(_MARKS, _NEUTRAL)
     wide = len(text) - len(narrow)
     size = len(marks) + wide
-    common = marks.count(b"c")
-    if len(marks) - common >= enough:
-        stray = marks.count(b"x")
-        if len(marks) - common > 0.4 * size or (stray >= enough / 2 and stray > 0.04 * size):
+    vowels = marks.count(b"v")
+    common = vowels + marks.count(b"c")
+    if len(marks) - common >= enough / 2:
+        if len(marks) - common > max(2 * enough, 0.4 * size) or b"(cid:" in narrow or b"/uni" in narrow:
             return True
-        if b"uni0" in narrow or b"uniA" in narrow:
+        if marks.count(b"x") >= max(enough / 2, 0.04 * size):
             return True
-    if common < 10 and narrow.count(b" ,") > 2:
+        if vowels < 0.22 * len(marks) and len(marks) > max(wide, 5 * enough):
+            return True
+    if common + wide < 40 and (text.count(" ,") + text.count("  .") > 2 or text.count("??") > 2):
         return True
     return wide >= enough and len(_unusual().findall(text)) >= max(enough, 0.14 * size)
 
 
-def doubtful_passages(text: str) -> Iterator[tuple[int, int]]:
-    """Where the doubtful stretches start and end. A long one comes in several pieces."""
+def doubtful_passages(text: str, looks: int | None = None) -> Iterator[tuple[int, int]]:
+    """Where the doubtful stretches start and end; a long one comes in pieces. `looks` limits how many blocks are
+    examined, evenly spread."""
+    step = max(_BLOCK, len(text) // looks) if looks else _BLOCK
     start = end = 0
-    for at in range(0, len(text), _BLOCK):
+    for at in range(0, len(text), step):
         if is_doubtful(text[at : at + _BLOCK]):
             if at > end or end - start >= _LONGEST_PASSAGE:
                 if end:

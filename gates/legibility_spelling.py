@@ -11,16 +11,19 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from docsluice.gates.language_data import Alphabet, alphabets
-from docsluice.gates.legibility_sample import Sample
+from docsluice.gates.legibility_sample import Sample, coincidence
 
 Pairs = Mapping[tuple[str, str], int]
 
 _ENOUGH = 1200  # characters of distinct words; more would change no verdict
 _NOT_A_LETTER = 6.0  # bits
 _SPELT = 4.7  # bits a character, below which text is spelt like some language
+_COMMON_SHARE = 0.5
 _UNSPELT = 5.2
 _ACCENT = re.compile("[\u0300-\u036f]")
-_PLAIN_WORD = re.compile(r"\W?([^\W\d_]+)\W{0,2}")
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\w\s]?([^\W\d_]++)[^\w\s]{0,2}(?!\S)")
+_THREE_LETTERS = re.compile(r"(?:[^a-zA-Z]*+[a-zA-Z]){3}")
+_PIECE = re.compile(r"(?=(\S{3}))")
 _HUMP = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
 _STRAY_CAPITAL = re.compile(r"(?:[a-z]{2}|\b[a-z])[A-Z]|[A-Z]{2}[a-z]{2}|[a-z][{<>$][a-zA-Z]|[a-z]\d[a-z]")
 
@@ -48,19 +51,22 @@ def _as_written(alphabet: Alphabet) -> dict[str, str]:
 
 
 def _shifts(counts: Counter[str], alphabet: Alphabet) -> Iterator[dict[str, str]]:
-    """Readings that move every letter alike, round the alphabet or along the code table, and that make one of the
-    text's commonest characters a common letter."""
-    letters = alphabet.letters
-    written = _as_written(alphabet)
+    """Readings that move every letter alike, round the alphabet or along the code table. Only those that give
+    common letters their usual share are worth trying."""
+    letters, total = alphabet.letters, counts.total()
     commonest = [character for character, _ in counts.most_common(4)]
-    turns = {
-        letters.index(to) - letters.index(written[c]) for c in commonest if c in written for to in alphabet.frequent
-    }
-    for turn in {turn % len(letters) for turn in turns} - {0}:
-        turned = dict(zip(" " + letters, " " + letters[turn:] + letters[:turn], strict=True))
-        yield {form: turned[letter] for form, letter in written.items()}
-    for offset in {ord(c) - ord(to) for c in commonest for to in alphabet.frequent} - {0}:
-        yield {chr(ord(form) + offset): to for form, to in written.items() if ord(form) + offset >= 0} | {" ": " "}
+    anchors = [(character, letter) for character in commonest for letter in alphabet.common[:2]]
+    turns = {(letters.index(c.lower()) - letters.index(to)) % len(letters) for c, to in anchors if c.lower() in letters}
+    ciphers = [letters[turn:] + letters[:turn] for turn in turns if turn]
+    ciphers += [cipher.upper() for cipher in ciphers if commonest[0].isupper()]
+    common = [letters.index(letter) for letter in alphabet.common]
+    for cipher in ciphers:
+        if sum([counts.get(cipher[at], 0) for at in common]) >= _COMMON_SHARE * total:
+            yield dict(zip(f" {cipher.lower()}{cipher.upper()}", f" {letters}{letters}", strict=False))
+    for offset in {ord(character) - ord(to) for character, to in anchors} - {0}:
+        if sum([counts.get(chr(abs(ord(to) + offset)), 0) for to in alphabet.common]) >= _COMMON_SHARE * total:
+            written = _as_written(alphabet).items()
+            yield {chr(ord(form) + offset): to for form, to in written if ord(form) + offset >= 0} | {" ": " "}
 
 
 def shifted(sample: Sample) -> float:
@@ -68,21 +74,24 @@ def shifted(sample: Sample) -> float:
     if sample.count("aAeEcCgp") < max(50, sample.visible / 2):
         return 0.0
     text = " ".join(sample.words)[:_ENOUGH]
-    counts = Counter(text.replace(" ", ""))
-    pairs = _pairs(text)
-    if len(counts) < 16 or len(pairs) < 60:
+    counts = Counter(text)
+    del counts[" "]
+    # The ten digits, moved onto letters, can pass for a language.
+    if len(counts) < 16 or sum(counts[digit] for digit in "0123456789") > 0.3 * counts.total():
+        return 0.0
+    readings = [
+        (reading, alphabet)
+        for alphabet in alphabets()
+        for reading in _shifts(counts, alphabet)
+        if len({reading[character] for character in counts if character in reading}) >= 15
+    ]
+    if not readings or len(pairs := _pairs(text)) < 60:
         return 0.0
     plain = pairs if text.isascii() else _pairs(_unaccented(text))
     before = min(_bits(plain, _as_written(alphabet), alphabet) for alphabet in alphabets() if _uses(counts, alphabet))
     if before < _SPELT:
         return 0.0
-    after = before
-    for alphabet in alphabets():
-        for reading in _shifts(counts, alphabet):
-            read = [(reading[character], count) for character, count in counts.items() if character in reading]
-            vowels = sum(count for letter, count in read if letter in alphabet.vowels)
-            if len(dict(read)) >= 15 and vowels >= 0.25 * counts.total():
-                after = min(after, _bits(pairs, reading, alphabet))
+    after = min(_bits(pairs, reading, alphabet) for reading, alphabet in readings)
     return 1 - after / before if after < _SPELT else 0.0
 
 
@@ -92,13 +101,16 @@ def _uses(counts: Counter[str], alphabet: Alphabet) -> bool:
 
 def swapped(sample: Sample) -> float:
     """In every alphabet, vowels alternate with consonants. This is how much better other letters do so."""
-    if sample.count("acg") < max(200, 0.7 * sample.visible):
+    if sample.count("acCg") < max(200, 0.7 * sample.visible):
         return 0.0
-    words = {match[1].lower() for word in sample.words[:300] if (match := _PLAIN_WORD.fullmatch(_unaccented(word)))}
+    if not _is_running_text(sample):
+        return 0.0
+    plain = _unaccented(" ".join(sample.words[:300])).lower()
+    words = set(_PLAIN_WORD.findall(plain))
     for alphabet in alphabets():
         spelt = sorted(word for word in words if not word.strip(alphabet.letters))
         text = " ".join(spelt)
-        if len(text) < 200 or len(spelt) < 0.7 * min(300, len(sample.words)) or not _is_running_text(sample):
+        if len(text) < 200 or len(spelt) < 0.7 * min(300, len(sample.words)):
             continue
         pairs = _pairs(text)
         if len(set(text)) > 16 and _bits(pairs, _as_written(alphabet), alphabet) > _UNSPELT:
@@ -109,11 +121,9 @@ def swapped(sample: Sample) -> float:
 
 def _is_running_text(sample: Sample) -> bool:
     """Several words to a line or cell, of many lengths: not a list of names, keys or sequences."""
-    lengths = Counter(map(len, sample.words))
-    spaces = sample.text.count(" ")
-    return spaces >= 2 * (sample.text.count("\n") + sample.text.count("\t")) and max(lengths.values()) < 0.35 * len(
-        sample.words
-    )
+    if sample.text.count(" ") < 2 * (sample.text.count("\n") + sample.text.count("\t")):
+        return False
+    return max(Counter(map(len, sample.words)).values()) < 0.35 * len(sample.words)
 
 
 def _alternation(pairs: Pairs, vowels: set[str]) -> float:
@@ -140,18 +150,28 @@ def noise(sample: Sample) -> float:
     """Words with stray capitals and signs in them and nothing pronounceable, as OCR in the wrong language leaves."""
     if sample.count("aA") < max(150, sample.visible / 2) or sample.count("a") < sample.count("A"):
         return 0.0
-    words = [word for word in sample.words[:400] if 4 <= len(word) <= 20 and len(re.findall("[a-zA-Z]", word)) >= 3]
-    broken = [word for word in words if _STRAY_CAPITAL.search(word)]
+    if sample.kinds.count("aA") < 8:
+        return 0.0
+    words = [word for word in sample.words[:400] if 4 <= len(word) <= 20 and _THREE_LETTERS.match(word)]
+    # A backslash starts a command in TeX and troff.
+    broken = [word for word in words if _STRAY_CAPITAL.search(word) and not re.search(r"\\[a-z]", word)]
     if len(broken) < 15 or max(Counter(map(len, broken)).values()) > 0.4 * len(broken):  # keys have one length
         return 0.0
-    return sum(not _pronounceable(word) for word in broken) / len(words)
+    if coincidence(re.sub("[^a-zA-Z]", "", "".join(broken))) < 1.3 / 52:  # and use all letters alike
+        return 0.0
+    # Code and markup also join capitals and signs to words, but those are real words, and they recur.
+    pieces = _PIECE.findall(" ".join(words))[:600]
+    if len(set(pieces)) < 0.55 * len(pieces) or sum(map(_pronounceable, words)) > 0.42 * sum(map(len, words)):
+        return 0.0
+    return sum(_pronounceable(word) < len(word) / 2 for word in broken) / len(words)
 
 
-def _pronounceable(word: str) -> bool:
+def _pronounceable(word: str) -> int:
+    """How many of its letters stand in pieces that some language could spell."""
     bits = alphabets()[0].bits
     spelt = (
         len(hump)
         for hump in _HUMP.findall(word)
         if sum(map(bits.__getitem__, pairwise(f" {hump.lower()} "))) < _UNSPELT * (len(hump) + 1)
     )
-    return sum(spelt) >= len(word) / 2
+    return sum(spelt)
