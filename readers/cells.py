@@ -2,30 +2,49 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
-_UNIT = r"[%‰$€£¥₩₹₽*원円元명개건]"
 _VALUE = re.compile(
-    rf"""
-      [-+−△▲▼(<>~\s$€£¥₩₹₽]*[.,]?\d[-+−\d.,:/'’\s]*(?:[eE][-+]?\d+)?\s?{_UNIT}*\)?  # numbers, dates and times
-    | \d{{4}}-\d\d-\d\dT[-+\d:.Z]+
-    | \d+\s?[년年]\s?\d+\s?[월月](?:\s?\d+\s?[일日])?
-    | TRUE|FALSE|True|False|true|false|\#[A-Z/0]+[!?]?
+    r"""
+      [-+−△▲▼(<>~\s$€£¥₩₹₽]*+[.,]?\d[-+−~\d.,:/'’\s]*+(?:[eE][-+]?\d+)?[%‰$€£¥₩₹₽*원円元명개건]*\)?  # also dates and times
+    | \d{4}-\d\d-\d\dT[-+\d:.Z]+
+    | \d+\s?[년年]\s?\d+\s?[월月]\s?\d+\s?[일日]
+    | TRUE|FALSE|True|False|true|false|\#[A-Z/0]{3,}[!?A]
     """,
     re.VERBOSE,
 )
-_CODE = re.compile(r"(?=\D*\d)[-\w.:/]+", re.ASCII)
+_CODE = re.compile(r"(?=\D*\d)[-\w.:/]+|\S+@\S+\.\w+|https?://\S+", re.ASCII)
+_PERIOD = re.compile(r"(?:19|20)\d\d(?:\s?[-./~]\s?\d{1,4}){0,2}[.*]?|\d{1,2}[-./]\d{1,2}[-./](?:19|20)\d\d")
+_NO_DATA = re.compile(r"[-–—.…*x?\s]+|n\.?[/ ]?[ap]\.?|\(\w{1,2}\)|null|none|nan|nil|tbd|없음|해당\s?없음|미정", re.I)
 _LONGEST_VALUE = 40
 
 
+@lru_cache(4096)
 def is_value(cell: str) -> bool:
     """A number, date, time, truth value or error: something that is measured, not named."""
     return len(cell) <= _LONGEST_VALUE and _VALUE.fullmatch(cell) is not None
 
 
+def is_code(cell: str) -> bool:
+    """Such as K00300, or an address on the web."""
+    return 4 <= len(cell) <= 2 * _LONGEST_VALUE and _CODE.fullmatch(cell) is not None
+
+
+def is_period(cell: str) -> bool:
+    """A year or a date: the kind of value that also heads columns."""
+    return _PERIOD.fullmatch(cell) is not None
+
+
+def is_words(cell: str) -> bool:
+    """Neither empty, nor a value, nor a stand-in for one such as n/a."""
+    return bool(cell) and not is_value(cell) and not _NO_DATA.fullmatch(cell[:20])
+
+
+def count_filled(row: list[str]) -> int:
+    return len(row) - row.count("")
+
+
 def share_of_values(rows: Iterable[list[str]]) -> float:
-    """Among filled cells. Codes such as K00300 count as values here."""
+    """Among filled cells, with codes counted as values."""
     cells = [cell for row in rows for cell in row if cell]
-    values = sum(
-        len(cell) <= _LONGEST_VALUE and bool(_VALUE.fullmatch(cell) or _CODE.fullmatch(cell)) for cell in cells
-    )
-    return values / max(len(cells), 1)
+    return sum(is_value(cell) or is_code(cell) for cell in cells) / max(len(cells), 1)

@@ -1,6 +1,5 @@
 """A document to chunks that follow its structure and never exceed the size limit."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -10,14 +9,12 @@ from typing import Any
 from docsluice.readers.cells import share_of_values
 from docsluice.readers.cleaning import clean, one_line, shorten, split
 from docsluice.readers.shaping import shape
-from docsluice.readers.tables import Note, Table
+from docsluice.readers.tables import CAPTION, LONGEST_NAME, Note, Table
 from docsluice.schemas.document import Block, Chunk, Condition, Document, Grid, Heading, Merge, Part, ReadOptions
 
 DUMP_ROWS, DUMP_SHARE, SAMPLE_ROWS = 60, 0.6, 20
 _ROWS_JUDGED = 200
-_LONGEST_NAME = 200  # of a heading or a sheet, in metadata
 _DEEPEST_PATH = 9
-_CAPTION = re.compile(r"\W{0,2}(?:table|tab\.|tabl[ae]a?u?|tabel+[ae]|cuadro|таблица|표|별표|表)\s?[\dIVXⅠ-Ⅻ]", re.I)
 
 
 def chunk(document: Document, options: ReadOptions) -> list[Chunk]:
@@ -171,7 +168,7 @@ class _Writer:
         if self._has_body:
             self.flush()
         outer = [above for above in self._path if above.level < heading.level][: _DEEPEST_PATH - 1]
-        self._path = [*outer, Heading(shorten(text, _LONGEST_NAME), heading.level)]
+        self._path = [*outer, Heading(shorten(text, LONGEST_NAME), heading.level)]
         self._add_text(text, part)
         self._has_body = False
 
@@ -229,9 +226,9 @@ class _Writer:
         """Ends the text before a table, and returns the line that opens each of the table's chunks."""
         title, waiting = table.title, " ".join(self._texts)
         taken = False
-        if self._texts and not self._has_body and len(waiting) <= _LONGEST_NAME:
+        if self._texts and not self._has_body and len(waiting) <= LONGEST_NAME:
             title, taken = f"{waiting} {title}".strip(), True  # headings with nothing below them but this table
-        elif not title and self._texts and len(self._texts[-1]) <= _LONGEST_NAME and _CAPTION.match(self._texts[-1]):
+        elif not title and self._texts and len(self._texts[-1]) <= LONGEST_NAME and CAPTION.match(self._texts[-1]):
             title, taken = one_line(self._texts[-1]), len(self._texts) == 1
         elif not title and self._path:
             title = self._path[-1].text
@@ -256,7 +253,7 @@ class _Writer:
             metadata["page"], metadata["page_end"] = first.number, parts[-1].number
         elif first.kind == "sheet":
             if name := one_line(first.name):
-                metadata["sheet"] = shorten(name, _LONGEST_NAME)
+                metadata["sheet"] = shorten(name, LONGEST_NAME)
             if rows:
                 metadata["row_start"], metadata["row_end"] = rows
         if any(part.ocr for part in parts):

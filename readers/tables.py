@@ -1,5 +1,6 @@
 """The one table model, and the one way to write its rows."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import add
@@ -7,6 +8,8 @@ from operator import add
 from docsluice.readers.cleaning import split
 
 SEPARATOR = " | "
+LONGEST_NAME = 200  # of anything that is repeated: a column, a title, a heading, a sheet
+CAPTION = re.compile(r"\W{0,2}(?:table|tab\.|tabl[ae]a?u?|tabel+[ae]|cuadro|таблица|표|별표|表)\s?[\dIVXⅠ-Ⅻ]", re.I)
 
 
 @dataclass(slots=True)
@@ -24,10 +27,13 @@ class Table:
     numbers: list[int] = field(default_factory=list)  # each row's number in its grid
     title: str = ""
     captions: set[int] = field(default_factory=set)  # the numbers of rows that label the rows below them
+    keyed: bool = False  # a form: it has no columns, and each row is key, value, key, value
 
     def lines(self) -> list[str]:
         """One self-describing line for each row."""
-        labels, join = self._labels(), SEPARATOR.join
+        labels, join = _labels(self.columns), SEPARATOR.join
+        if self.keyed:
+            return [join(map(add, _labels(row[::2]), row[1::2])) for row in self.rows]
         lines = [
             join(map(add, labels, row) if all(row) else [name + cell for name, cell in zip(labels, row) if cell])  # noqa: B905
             for row in self.rows
@@ -40,7 +46,9 @@ class Table:
 
     def pieces(self, index: int, size: int) -> Iterator[str]:
         """A row too long for one line. Each piece repeats the row's first cell and names its columns."""
-        cells = [(label, cell) for label, cell in zip(self._labels(), self.rows[index], strict=False) if cell]
+        row = self.rows[index]
+        names, row = (row[::2], row[1::2]) if self.keyed else (self.columns, row)
+        cells = [(label, cell) for label, cell in zip(_labels(names), row, strict=False) if cell]
         key = "".join(cells[0]) + SEPARATOR
         if len(key) <= size // 4 and len(cells) > 1:
             del cells[0]
@@ -57,5 +65,6 @@ class Table:
                 line += (SEPARATOR if line else "") + label + piece
         yield key + line
 
-    def _labels(self) -> list[str]:
-        return [name and name + ": " for name in self.columns]
+
+def _labels(names: list[str]) -> list[str]:
+    return [name and name + ": " for name in names]

@@ -1,0 +1,87 @@
+"""Key-value forms, whose names stand beside their values and not above them."""
+
+import re
+
+from docsluice.readers.cells import is_code, is_value, is_words
+from docsluice.readers.headers import stands_out, words_over_values
+from docsluice.readers.regions import LOOK_AHEAD, Region
+
+_LONGEST_KEY = 40
+_COLONS = (":", "：")
+# Where nothing else tells a form from a table with few columns, the words that each is wont to use do.
+_COLUMN_NAME = re.compile(
+    r"항목|구분|순번|번호|연번|項目|项目|区分|no\.?|#|item|key|field|property|parameter|setting|option|attribute|term"
+    r"|.{0,6}(?:내용|설명|비고|内容|説明|说明)|값|값의의미|의미|values?|description|details?|meaning|definition|remarks?",
+    re.I,
+)
+_FIELD_NAME = re.compile(
+    r".{0,8}(?:성명|이름|주소|연락처|번호|전화|메일|생년월일|소속|직위|직급|부서|담당자|대표자|작성자|일시|일자|작성일|장소|기간|제목"
+    r"|명칭|사업명|과제명|기관명|업체명|회사명|목적|氏名|住所|電話|姓名|地址|电话|日期"
+    r"|name|address|phone|e-?mail|date|title|author|subject|department|company|status|version|owner)",
+    re.I,
+)
+
+
+def is_form(region: Region, index: int) -> bool:
+    """Whether a form begins at this row."""
+    first = fields(region, index)
+    if not 2 <= len(first) <= 8 or not _is_key(first[0]):
+        return False
+    rows = [fields(region, lower) for lower in range(index, region.band_end(index, LOOK_AHEAD))]
+    keys = [key for row in rows if len(row) > 1 for key in row[len(row) % 2 : -1 : 2]]
+    answers = [answer for row in rows if len(row) > 1 for answer in row[len(row) % 2 + 1 :: 2] if answer]
+    if first[0].endswith(_COLONS) and not all(cell.endswith(_COLONS) for cell in first if cell):
+        return True
+    if len(first) % 2 and region.extent(index, min(region.cells(index)))[0] == region.numbers[index]:
+        return False
+    if sum(map(_is_key, keys)) < len(keys) * 0.9 or len(set(keys)) < len(keys) * 0.7:
+        return False
+    said = [cell for cell in first[len(first) % 2 + 1 :: 2] if cell]
+    if len(first) == 2 and any(is_value(cell) or is_code(cell) or len(cell) > _LONGEST_KEY for cell in said):
+        return not (said[0].isdecimal() and len(said[0]) == 4 and stands_out(region, index))
+    if stands_out(region, index) or any(_COLUMN_NAME.fullmatch(cell.replace(" ", "")) for cell in [first[0], *said]):
+        return False
+    if any(_FIELD_NAME.fullmatch(cell.replace(" ", "")) for cell in said):
+        return False
+    if len({key for key in keys if _FIELD_NAME.fullmatch(key.replace(" ", ""))}) >= 2 and len(rows) > 1:
+        return sum(bool(_FIELD_NAME.fullmatch(key.replace(" ", ""))) for key in keys[len(first) // 2 :]) > 0
+    mixed = any(map(is_value, answers)) and sum(map(is_words, answers)) > len(said)
+    if len(first) > 2:
+        return any(map(is_value, said)) and mixed and any(len(row) != len(first) for row in rows)
+    uneven = len({tuple(region.spans(index + offset).items()) for offset, row in enumerate(rows) if len(row) > 1}) > 1
+    return uneven and len(rows) > 2 and not words_over_values(region, index) and all(len(row) <= 4 for row in rows)
+
+
+def fields(region: Region, index: int) -> list[str]:
+    """A row's cells as a reader counts them: a merged cell is one, and an empty one between others is a blank field."""
+    row, merges = region.rows[index], region.merges.get(region.numbers[index], {})
+    filled = region.cells(index)
+    found, column = [], min(filled)
+    last = max(filled)
+    while column <= last:
+        if row[column] or found[-1]:
+            found.append(row[column])
+        following = merges.get(column, (0, column))[1] + 1
+        column = next((at for at in range(column + 1, min(following, last + 1)) if row[at]), following)
+    return found
+
+
+def pairs(cells: list[str]) -> list[str]:
+    """Key, value, key, value. Text that has no partner is a value without a key."""
+    if len(cells) % 2 and len(cells) > 1 and all(cells) and all(map(_is_key, [cells[0], *cells[1::2]])):
+        cells = [f"{cells[0]} / {cells[1]}", *cells[2:]]  # the label of a group of fields
+    found: list[str] = []
+    waiting = list(reversed(cells))
+    while waiting:
+        cell = waiting.pop()
+        if cell.endswith(_COLONS) and waiting[-1:] == [""] and not waiting[-2].endswith(_COLONS):
+            waiting.pop()
+        if waiting and waiting[-1] and _is_key(cell.rpartition(" / ")[2]) and not waiting[-1].endswith(_COLONS):
+            found += [cell.rstrip(":： ") or cell, waiting.pop()]
+        elif cell:
+            found += ["", cell]
+    return found
+
+
+def _is_key(cell: str) -> bool:
+    return len(cell) <= _LONGEST_KEY and is_words(cell)

@@ -1,0 +1,174 @@
+"""Which rows name a table's columns, and what the names are."""
+
+import re
+from itertools import pairwise
+from statistics import median_high
+
+from docsluice.readers.cells import count_filled, is_code, is_period, is_value, is_words
+from docsluice.readers.regions import LOOK_AHEAD, Region
+
+_MOST_LEVELS = 6
+_SENTENCE = 120  # characters
+_ASIDE = re.compile(r"[(\[（※*].*|.*[:：]|(?:단위|units?|単位|单位)\s?[:：].*", re.I)
+
+
+def holds_values(region: Region, column: int, start: int, stop: int) -> bool:
+    cells = region.column(column, start, stop)
+    return sum(map(is_value, cells)) > sum(map(is_words, cells))
+
+
+def words_over_values(region: Region, index: int) -> int:
+    """In how many columns a row has words while the rows below it have values."""
+    stop = _end_of_evidence(region, index)
+    return sum(is_words(cell) and holds_values(region, at, index + 1, stop) for at, cell in region.cells(index).items())
+
+
+def stands_out(region: Region, index: int) -> bool:
+    return region.is_bold(index) and index + 1 < len(region.rows) and not region.is_bold(index + 1)
+
+
+def could_name_columns(region: Region, index: int) -> bool:
+    cells = region.cells(index)
+    values = {column: cell for column, cell in cells.items() if is_value(cell)}
+    if values and _is_scale(region, index, values):
+        return True
+    below = region.cells(index + 1)
+    alike = len(values) + sum(
+        is_code(cell) and re.sub(r"\d", "0", cell) == re.sub(r"\d", "0", below.get(column, "")) and column not in values
+        for column, cell in cells.items()
+    )
+    if alike:
+        return (alike * 3 <= len(cells) and words_over_values(region, index) > alike) or (
+            alike * 8 <= len(cells) <= len(below) and stands_out(region, index)
+        )
+    if stands_out(region, index) or words_over_values(region, index):
+        return True
+    lower = [row for row in region.rows[index + 1 : index + LOOK_AHEAD] if row != region.rows[index]]
+    repeated = sum(any(row[column : column + 1] == [cell] for row in lower) for column, cell in cells.items())
+    return (
+        repeated * 2 < len(cells)
+        and max(map(len, cells.values()), default=0) < _SENTENCE
+        and any(map(is_words, cells.values()))
+    )
+
+
+def _is_scale(region: Region, index: int, values: dict[int, str]) -> bool:
+    """Values that head a cross-tab's columns: years, dates, or 1, 2, 3."""
+    below, row = region.cells(index + 1), region.rows[index]
+    if not below:
+        return False
+    under = [below[column] for column in values if column in below]
+    if all(map(is_period, values.values())):
+        in_series = len(values) > 1 or words_over_values(region, index) > 0 or bool(region.spans(index)) or not row[0]
+        first_is_period = min(values) == min(below) and is_period(below[min(below)])
+        return in_series and not first_is_period and sum(map(is_period, under)) * 2 < max(len(under), 1)
+    numbers = [int(cell) for cell in values.values() if cell.isdecimal()]
+    steps = {after - before for before, after in pairwise(numbers)}
+    if len(numbers) == len(values) >= 3 and len(steps) == 1 and steps != {0} and min(values) > min(below):
+        return len(values) > 3 or numbers[0] == 1 or stands_out(region, index)
+    # An empty corner above a column of labels.
+    label = min(below)
+    labels = region.column(label, index + 1, index + 4)
+    return len(values) > 1 and label < min(region.cells(index)) and len(labels) > 1 and all(map(is_words, labels))
+
+
+def _end_of_evidence(region: Region, index: int) -> int:
+    """Rows further down may belong to another table."""
+    return region.band_end(index + 1, LOOK_AHEAD // 2)
+
+
+def is_preamble(region: Region, index: int) -> bool:
+    """A few cells, such as an author and a date, above a header that is much wider."""
+    width = count_filled(region.rows[index]) + sum(right - left for left, right in region.spans(index).items())
+    stop = region.band_end(index, LOOK_AHEAD)
+    if stop - index <= 2 and not words_over_values(region, index):
+        stop = region.band_end(stop, LOOK_AHEAD)
+    for lower in range(index + 1, stop):
+        filled = count_filled(region.rows[lower])
+        if filled > width and could_name_columns(region, lower):
+            typical = median_high(map(count_filled, region.rows[lower : lower + LOOK_AHEAD]))
+            plain_header = words_over_values(region, lower) or stands_out(region, lower)
+            if lower + 1 < len(region.rows) and typical > width and (plain_header or width * 2 <= filled):
+                return True
+    return False
+
+
+def header_rows(region: Region, index: int, earliest: int) -> range:
+    """The header that has row `index` in it, with the levels above and below that row. Empty if there is none."""
+    if not could_name_columns(region, index) and not _heads_merged_columns(region, index):
+        return range(index, index)
+    start, stop = index, index + 1
+    while start > earliest and stop - start < _MOST_LEVELS and _is_level_above(region, start - 1, stop):
+        start -= 1
+    while stop + 1 < len(region.rows) and stop - start < _MOST_LEVELS and _is_level_below(region, start, stop):
+        stop += 1
+    return range(start, stop)
+
+
+def _heads_merged_columns(region: Region, index: int) -> bool:
+    cells, below = region.cells(index), region.cells(index + 1)
+    divided = any(sum(left <= at <= right for at in below) > 1 for left, right in region.spans(index).items())
+    return divided and all(region.extent(index, at) != (region.numbers[index], at) for at in cells)
+
+
+def _is_level_above(region: Region, index: int, stop: int) -> bool:
+    cells, below = region.cells(index), region.cells(index + 1)
+    if region.follows_gap(index + 1) or any(_ASIDE.fullmatch(cell) or ": " in cell for cell in cells.values()):
+        return False
+    if not all(is_words(cell) or is_period(cell) for cell in cells.values()):
+        return False
+    if any(region.extent(index, column)[0] > region.numbers[index] for column in cells) and len(cells) > 1:
+        return True
+    first = min([*below, *region.cells(stop)])
+    if len(cells) == 1:
+        return min(cells) > first and (bool(region.spans(index)) or _repeats_names(below))
+    return bool(region.spans(index)) or _repeats_names(below) or (min(cells) > first and cells.keys() <= below.keys())
+
+
+def _is_level_below(region: Region, start: int, index: int) -> bool:
+    cells, number = region.cells(index), region.numbers[index]
+    above = {column: level for level in range(start, index) for column in region.cells(level)}
+    reaching = sum(region.extent(level, column)[0] >= number for column, level in above.items())
+    spans = region.spans(index - 1)
+    divided = [at for left, right in spans.items() for at in cells if left <= at <= right]
+    divides = len(divided) > sum(left in cells for left in spans)
+    if reaching and (divides or reaching * 2 >= len(above)):
+        return True
+    if region.follows_gap(index) or not could_name_columns(region, index):
+        return False
+    contrast = words_over_values(region, index)
+    if divides and (contrast or (len(divided) == len(cells) and min(cells) > min(above)) or stands_out(region, index)):
+        return True
+    if divides and (
+        len(spans) == len(region.cells(index - 1)) > 1 or _repeats_names(cells) or all(map(is_period, cells.values()))
+    ):
+        return True
+    if len(cells) < 2:
+        return False
+    if cells.keys().isdisjoint(above) and cells.keys() <= region.cells(index + 1).keys():
+        return True  # the names of a pivot table's row labels
+    if contrast and contrast * 2 >= len(cells) - 1 and not any(map(is_value, cells.values())):
+        return contrast > 1 or stands_out(region, index) or not cells.keys() <= above.keys()
+    return stands_out(region, index) and region.is_bold(index - 1) and not cells.keys() <= above.keys()
+
+
+def _repeats_names(cells: dict[int, str]) -> bool:
+    return len(set(cells.values())) * 4 <= len(cells) * 3 + 1 and 1 < len(set(cells.values())) < len(cells)
+
+
+def column_names(region: Region, header: range, width: int) -> list[str]:
+    levels: list[list[str]] = [[] for _ in range(width)]
+    for index in header:
+        cells, spans = region.cells(index), region.spans(index)
+        below = region.cells(index + 1) if index + 1 in header else {}
+        # Without merges, a name that stands over a repeating group belongs to the whole group.
+        groups = not spans and _repeats_names(below)
+        for column, following in pairwise([*cells, width]):
+            if groups and column in below and list(below.values()).count(below[column]) > 1:
+                covered = [at for at in range(column, following) if at in below]
+            else:
+                covered = list(range(column, min(spans.get(column, column) + 1, following)))
+            for at in covered:
+                if levels[at][-1:] != [cells[column]]:
+                    levels[at].append(cells[column])
+    return [" / ".join(names).rstrip(":： ") or "".join(names) for names in levels]
