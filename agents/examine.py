@@ -1,6 +1,7 @@
 """Takes one file through the intake gates: header, reader, legibility, OCR, page accounting, chunker."""
 
 from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from docsluice import readers
@@ -8,10 +9,28 @@ from docsluice.gates import evidence, header
 from docsluice.gates.coverage import Coverage, account
 from docsluice.gates.legibility import judge_document
 from docsluice.gates.notice import is_notice
+from docsluice.readers import ocr
 from docsluice.readers.chunker import chunk
-from docsluice.schemas.document import Condition, Document, Format, ReadOptions
+from docsluice.schemas.document import Condition, Document, Format, Part, ReadOptions
 from docsluice.schemas.reading import Findings, Reading
 from docsluice.schemas.states import GateResult, Reason, Unreadable
+
+MAX_OCR_FAILURES = 5  # with no page recovered by then, the language is wrong and the rest would fail too
+
+
+@dataclass(slots=True)
+class _Legibility:
+    """What the text gate and the file's own evidence made of the parts that were read, by number."""
+
+    accepted: dict[int, GateResult] = field(default_factory=dict)
+    refused: dict[int, str] = field(default_factory=dict)  # with the signal
+
+    @property
+    def result(self) -> GateResult | None:
+        if self.refused:
+            return GateResult.FAILED
+        order = GateResult.WAIVED, GateResult.PASSED, GateResult.TOO_SHORT
+        return next((result for result in order if result in self.accepted.values()), None)
 
 
 def read_document(data: bytes, name: str, options: ReadOptions) -> tuple[str, Document]:
@@ -23,15 +42,52 @@ def read_document(data: bytes, name: str, options: ReadOptions) -> tuple[str, Do
 def examine(
     data: bytes, name: str, options: ReadOptions, *, waived: frozenset[Reason] = frozenset(), defer_ocr: bool = False
 ) -> Reading:
-    """Chunks that passed every gate, or the reason why there are none. A bad file never raises."""
+    """Chunks that passed every gate, or the reason why there are none. A bad file never raises.
+
+    `waived` is a person's word on these bytes: GARBLED takes the text as it is, INCOMPLETE the readable parts.
+    """
     findings = Findings(gates={"header": GateResult.FAILED})
     try:
         kind = _identify(data, name)
         findings.format, findings.gates["header"] = str(kind), GateResult.PASSED
         document = _read(data, kind, options)
-        return _judge(document, options, findings, waived)
     except Unreadable as refusal:
         return Reading(findings, reason=refusal.reason, detail=refusal.detail)
+
+    legibility = _judge(document, options)
+    if Reason.GARBLED in waived:
+        legibility.accepted |= dict.fromkeys(legibility.refused, GateResult.WAIVED)
+        legibility.refused = {}
+    coverage = account(document, legibility.accepted)
+    advice = ""
+    if kind is Format.PDF and (pages := sorted(coverage.garbled + coverage.scanned)):
+        if not ocr.setup(options):
+            findings.gates["ocr"] = GateResult.OFF
+            remedy = "switching OCR on" if options.ocr == "off" else "installing Tesseract"
+            advice = f"{remedy} would help"
+        elif defer_ocr:
+            return Reading(findings, needs_ocr=True)
+        else:
+            failures = _recover(data, document, pages, legibility, options)
+            findings.gates["ocr"] = GateResult.FAILED if failures else GateResult.PASSED
+            findings.counts["ocr_pages"] = len(pages) - len(failures)
+            advice = _by_cause(coverage, failures)
+            coverage = account(document, legibility.accepted)
+    if result := legibility.result:
+        findings.gates["legibility"] = result
+    findings.counts |= {"parts": document.parts_in_source, "parts_read": len(coverage.readable), **document.counts}
+    findings.missing = coverage.name(coverage.lost) if coverage.lost else ""
+
+    reason = coverage.reason
+    if reason is None:
+        findings.gates["coverage"] = GateResult.PASSED
+    elif reason is Reason.INCOMPLETE and reason in waived:
+        findings.gates["coverage"] = GateResult.WAIVED
+    else:
+        findings.gates["coverage"] = GateResult.FAILED
+        detail = "; ".join(filter(None, [_explain(coverage, legibility), advice]))
+        return Reading(findings, reason=reason, detail=detail)
+    return _publishable(document, legibility, findings, options)
 
 
 def _identify(data: bytes, name: str) -> Format | str:
@@ -44,62 +100,71 @@ def _identify(data: bytes, name: str) -> Format | str:
 
 def _read(data: bytes, kind: Format | str, options: ReadOptions) -> Document:
     document = readers.read(data, kind, options)
-    if is_notice(document):
+    # Plain text has no room for a locked original behind its notice.
+    if kind not in (Format.TEXT, Format.MARKDOWN, Format.CSV) and is_notice(document):
         raise Unreadable(Reason.ENCRYPTED, "a rights-management wrapper: its only text is a protection notice")
     return document
 
 
-def _judge(document: Document, options: ReadOptions, findings: Findings, waived: frozenset[Reason]) -> Reading:
-    legible, signals, findings.gates["legibility"] = _legibility(document, options)
-    if signals and Reason.GARBLED in waived:
-        legible |= signals.keys()
-        findings.gates["legibility"] = GateResult.WAIVED
-    coverage = account(document, legible)
-    reason = coverage.reason
-    findings.counts = {"parts": document.parts_in_source, "parts_read": len(coverage.readable), **document.counts}
-    findings.missing = coverage.name(coverage.lost) if coverage.lost else ""
-    findings.gates["coverage"] = GateResult.PASSED if reason is None else GateResult.FAILED
-    if reason is Reason.INCOMPLETE and reason in waived:
-        findings.gates["coverage"] = GateResult.WAIVED
-        document.parts = [part for part in document.parts if part.number in legible]
-    elif reason is not None:
-        return Reading(findings, reason=reason, detail=_explain(coverage, signals))
+def _judge(document: Document, options: ReadOptions) -> _Legibility:
+    legibility = _Legibility()
+    for part in document.parts:
+        if part.condition is Condition.READ and part.evidence and (objection := evidence.objection(part.evidence)):
+            legibility.refused[part.number] = objection
+    rest = [part for part in document.parts if part.number not in legibility.refused]
+    for number, judgement in judge_document(replace(document, parts=rest), options.legibility).items():
+        if judgement.result in (GateResult.PASSED, GateResult.TOO_SHORT):
+            legibility.accepted[number] = judgement.result
+        else:
+            legibility.refused[number] = judgement.signal
+    return legibility
+
+
+def _recover(
+    data: bytes, document: Document, pages: list[int], legibility: _Legibility, options: ReadOptions
+) -> dict[int, str]:
+    """Replaces each page whose OCR text passes the gate. Returns why each of the others stays lost."""
+    failures = dict.fromkeys(pages, f"OCR not tried, after {MAX_OCR_FAILURES} failures")
+    recognised: dict[int, Part] = {}
+    for tried, (number, outcome) in enumerate(ocr.recognise(data, pages, options), 1):
+        if isinstance(outcome, Part):
+            recognised[number] = outcome
+            continue
+        failures[number] = f"OCR failed ({outcome.cause})"
+        if tried >= MAX_OCR_FAILURES and not recognised:
+            break
+    second = _judge(replace(document, parts=list(recognised.values())), options)
+    failures |= {number: f"OCR gave garbled text ({signal})" for number, signal in second.refused.items()}
+    for number, result in second.accepted.items():
+        del failures[number]
+        legibility.refused.pop(number, None)
+        legibility.accepted[number] = result
+    document.parts = [recognised[part.number] if part.number in second.accepted else part for part in document.parts]
+    return failures
+
+
+def _publishable(document: Document, legibility: _Legibility, findings: Findings, options: ReadOptions) -> Reading:
+    document.parts = [part for part in document.parts if part.number in legibility.accepted]
     chunks = chunk(document, options)
     findings.counts |= document.counts
     if not chunks:
-        raise Unreadable(Reason.NO_TEXT, "the file holds no text")
+        findings.gates["coverage"] = GateResult.FAILED
+        return Reading(findings, reason=Reason.NO_TEXT, detail="the file holds no text")
     if findings.missing:
         for piece in chunks:
             piece.metadata["missing"] = findings.missing
     return Reading(findings, chunks)
 
 
-def _legibility(document: Document, options: ReadOptions) -> tuple[set[int], dict[int, str], GateResult]:
-    """The parts that passed, the signal that refused each of the others, and the gate's result."""
-    judgements = judge_document(document, options.legibility)
-    legible: set[int] = set()
-    signals: dict[int, str] = {}
-    for part in document.parts:
-        if part.condition is not Condition.READ:
-            continue
-        judgement = judgements[part.number]
-        if part.evidence and (objection := evidence.objection(part.evidence)):
-            signals[part.number] = objection
-        elif judgement.result in (GateResult.PASSED, GateResult.TOO_SHORT):
-            legible.add(part.number)
-        else:
-            signals[part.number] = judgement.signal
-    if signals:
-        return legible, signals, GateResult.FAILED
-    judged = any(judgements[number].result is GateResult.PASSED for number in legible)
-    return legible, signals, GateResult.PASSED if judged else GateResult.TOO_SHORT
+def _explain(coverage: Coverage, legibility: _Legibility) -> str:
+    causes = {number: f"garbled ({legibility.refused.get(number, 'not judged')})" for number in coverage.garbled}
+    causes |= dict.fromkeys(coverage.scanned, "a picture of text") | dict.fromkeys(coverage.failed, "could not be read")
+    return _by_cause(coverage, causes) or "the file holds no text"
 
 
-def _explain(coverage: Coverage, signals: dict[int, str]) -> str:
-    causes: dict[str, list[int]] = defaultdict(list)
-    for number in coverage.garbled:
-        causes[f"garbled ({signals[number]})"].append(number)
-    causes["scanned"] = coverage.scanned
-    causes["could not be read"] = coverage.failed
-    told = [f"{coverage.name(numbers)}: {cause}" for cause, numbers in causes.items() if numbers]
-    return "; ".join(told) or "the file holds no text"
+def _by_cause(coverage: Coverage, causes: dict[int, str]) -> str:
+    numbers: dict[str, list[int]] = defaultdict(list)
+    for number, cause in causes.items():
+        numbers[cause].append(number)
+    told = [f"{coverage.name(group)}: {cause}" for cause, group in numbers.items()]
+    return "; ".join(told[:8] + ["and more"] * (len(told) > 8))

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -129,7 +130,7 @@ def _edges(rules: list[Rule], crossing: list[Rule]) -> list[float]:
 
 def _walls(rules: list[Rule], edges: list[float], crossing: list[float]) -> list[bytearray]:
     """For each edge, which of the cells along it a rule passes."""
-    middles = [(before + after) / 2 for before, after in zip(crossing, crossing[1:], strict=False)]
+    middles = [(before + after) / 2 for before, after in pairwise(crossing)]
     walls = [bytearray(len(middles)) for _ in edges]
     for position, start, end in rules:
         first, last = bisect_left(middles, start), bisect_left(middles, end)
