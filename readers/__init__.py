@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from docsluice.schemas.document import Document, Format, ReadOptions
 from docsluice.schemas.limits import MAX_NESTING
@@ -26,9 +26,9 @@ READERS: dict[Format, str] = {
     Format.HWP3: "hwp3:read",
     Format.HWPX: "hwpx:read",
     Format.DOCX: "docx:read",
-    Format.DOC: "office:read_doc",
+    Format.DOC: "doc:read",
     Format.ODT: "odt:read",
-    Format.RTF: "office:read_rtf",
+    Format.RTF: "rtf:read",
     Format.PPTX: "pptx:read",
     Format.PPT: "ppt:read",
     Format.HTML: "html:read",
@@ -44,6 +44,10 @@ def read(data: bytes, kind: Format | str, options: ReadOptions) -> Document:
             from docsluice.readers.default_password import unlock
 
             data, kind = unlock(data, Format(kind))
+        elif kind == Format.XLS and not data.startswith(b"\x09"):  # which begins a bare binary worksheet
+            from docsluice.readers import spreadsheet_xml
+
+            return spreadsheet_xml.read(data, options)
         if data.startswith(b"PK"):
             from docsluice.readers.expansion import refuse_zip_bomb
 
@@ -64,15 +68,12 @@ def read(data: bytes, kind: Format | str, options: ReadOptions) -> Document:
 
 
 def reader_for(kind: Format | str) -> Reader:
-    reader: Reader
     if kind in READERS:
         module, name = READERS[Format(kind)].split(":")
-        reader = getattr(import_module(f"{__name__}.{module}"), name)
-    elif kind in _plugins():
-        reader = _plugins()[kind].load()
-    else:
+        return cast(Reader, getattr(import_module(f"{__name__}.{module}"), name))
+    if kind not in _plugins():
         raise Unreadable(Reason.UNSUPPORTED, f"there is no reader for .{kind} files")
-    return reader
+    return cast(Reader, _plugins()[kind].load())
 
 
 def plugin_extensions() -> frozenset[str]:

@@ -12,8 +12,8 @@ from docsluice.schemas.document import Block, Document, Format, Paragraph, ReadO
 from docsluice.schemas.states import Reason, Unreadable
 
 FORMATTING = re.compile(
-    rb"<w:(?:rPr>(?:<w:(?!vanish)[^>]*/>)*</w:rPr>"
-    rb"|pPr>(?:<w:(?!pStyle|outlineLvl)[^>]*/>|</?w:(?:rPr|tabs)>)*</w:pPr>"
+    rb"<w:(?:rPr>(?:<w:(?!vanish|del )[^>]*/>)*</w:rPr>"
+    rb"|pPr>(?:<w:(?!pStyle|outlineLvl|del )[^>]*/>|</?w:(?:rPr|tabs)>)*</w:pPr>"
     rb"|tcPr>(?:<w:(?!gridSpan|[vh]Merge)[^>]*/>|</?w:tc(?:Borders|Mar)>)*</w:tcPr>"
     rb"|(?:lsdException|proofErr|tcW|shd|top|left|bottom|right|spacing|ind|jc) [^<>]*/>)"
 )

@@ -60,6 +60,8 @@ class Styles:
                     given = {NAME[child.tag]: attribute(child, "val") for child in setting}
                     depth = whole_number(given.get("ilvl"), style.depth)
                     style = Style(style.level, given.get("numId", style.list_id), depth)
+                case _:
+                    pass
         return style
 
     def next_label(self, style: Style) -> str:

@@ -85,16 +85,17 @@ class _Table:
     column: int = 0
     in_row: bool = False
     in_head: bool = False
-    header_rows: int = 0
+    first_body_row: int | None = None
     taken_until: dict[int, int] = field(default_factory=dict)  # by column, the row at which a span from above ends
 
     def start_row(self) -> None:
-        self.header_rows += self.in_head and self.header_rows == self.row + 1
         self.row, self.column, self.in_row = self.row + 1, 0, True
 
-    def start_cell(self, attributes: dict[str, str]) -> list[Block]:
+    def start_cell(self, tag: str, attributes: dict[str, str]) -> list[Block]:
         if not self.in_row:
             self.start_row()
+        if self.first_body_row is None and tag == "td" and not self.in_head:
+            self.first_body_row = self.row
         while self.taken_until.get(self.column, 0) > self.row:
             self.column += 1
         height = width = 1
@@ -111,7 +112,7 @@ class _Table:
     def blocks(self) -> list[Block]:
         if self.for_layout or any(len(cell.blocks) > 3 and _has_heading(cell.blocks) for cell in self.cells):
             return [block for cell in self.cells for block in cell.blocks]
-        return table(self.cells, self.header_rows)
+        return table(self.cells, self.first_body_row)
 
 
 def _has_heading(blocks: list[Block]) -> bool:
@@ -151,7 +152,7 @@ class _Reader:
     def _start_block(self, tag: str, attributes: dict[str, str]) -> None:
         match tag:
             case "td" | "th" if self.tables:
-                self.blocks = self.tables[-1].start_cell(attributes)
+                self.blocks = self.tables[-1].start_cell(tag, attributes)
             case "tr" if self.tables:
                 self.tables[-1].start_row()
             case "thead" | "tbody" | "tfoot" if self.tables:
@@ -172,8 +173,9 @@ class _Reader:
                 self.lists.append((number + 1, style))
             case "pre":
                 self.preformatted += 1
-        # A heading ends at the next block after its text, even if its tag is never closed.
-        self.level = HEADINGS.get(tag, self.level)
+            case _:
+                # A heading ends at the next block after its text, even if its tag is never closed.
+                self.level = HEADINGS.get(tag, self.level)
 
     def end(self, tag: str) -> None:
         if self.hidden:
@@ -193,8 +195,8 @@ class _Reader:
                     self.marker = ""
                 case "pre":
                     self.preformatted -= 1
-                case _ if tag in HEADINGS:
-                    self.level = 0
+                case _:
+                    self.level = 0 if tag in HEADINGS else self.level
 
     def _end_table(self) -> None:
         ended = self.tables.pop()

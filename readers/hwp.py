@@ -44,7 +44,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
         room -= len(stream)
         return _records(stream)
 
-    information = records("DocInfo")
+    information = [record for top in records("DocInfo") for record in (top, *top[2])]
     outline = _outline(information)
     storage = "ViewText" if flags & DISTRIBUTION else "BodyText"
     stored = [name for name in ole.root.kids_dict[storage.lower()].kids_dict if name.startswith("section")]

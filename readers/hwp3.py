@@ -46,7 +46,7 @@ class _Letters(dict[int, str]):
         if code < 0x7F or 0xA0 <= code <= 0xFF:
             return chr(code)
         # What is left is mostly Hancom's own bullets and box-drawing pieces.
-        return {0x81: "“", 0x82: "”", 0x83: "‘", 0x84: "’"}.get(code, " " if code >= 0x2000 else "\ufffd")
+        return {0x81: "“", 0x82: "”", 0x83: "‘", 0x84: "’", 0x2022: "•"}.get(code, " " if code >= 0x2000 else "\ufffd")
 
 
 LETTERS = _Letters()

@@ -58,7 +58,7 @@ class Outline:
     seen: set[str] = field(default_factory=set)
 
     def text(self, text: str, shape: int) -> list[Block]:
-        text = text.strip()
+        text = text.strip().replace("\uf53a", "한")  # the old-style syllable in the program's own name
         if (numbered := self.shapes.get(shape)) is None:
             return [text_block(text)] if text else []
         counter = self.numberings.get(self.outline_numbering if numbered.is_outline else numbered.numbering)

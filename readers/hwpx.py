@@ -99,7 +99,9 @@ def _inline(parent: Element, line: Line, outline: Outline) -> None:
                 _inline(element[0], line, outline)
             case name if name in CHARACTERS:
                 line.pieces.append(CHARACTERS[name])
-            case name if name not in NOT_SHOWN:
+            case name if name in NOT_SHOWN:
+                pass
+            case _:
                 line.attach(_contents(element, outline), _is_in_line(element))
 
 
@@ -140,7 +142,7 @@ def _table(element: Element, outline: Outline) -> list[Block]:
                         column = whole_number(child.get("colAddr"), column)
                     case "cellSpan":
                         height, width = _number(child, "rowSpan") or 1, _number(child, "colSpan") or 1
-                    case "subList":
+                    case _:
                         blocks += _contents(child, outline)
             cells.append(Cell(row, column, height, width, blocks))
     return caption + table(cells)

@@ -150,16 +150,12 @@ def _page(page: Record, entry: _Entry, seen: set[str]) -> list[Block]:
 
     def group_text(group: Record) -> list[Block]:
         members = list(group.children(GROUP, SHAPE))
-        if (
-            group.kind == GROUP
-            and members
-            and members[0].kind == SHAPE
-            and any(_options(members[0]).get(IS_TABLE, b""))
-        ):
+        anchors = [anchor.body for member in members[1:] for anchor in member.children(ANCHOR)]
+        if len(anchors) == len(members) - 1 > 0 and any(_options(members[0]).get(IS_TABLE, b"")):
             boxes = []
-            for member in members[1:]:
+            for member, anchor in zip(members[1:], anchors, strict=True):
                 content = text(member)
-                left, top, right, bottom = struct.unpack_from("<4i", next(member.children(ANCHOR)).body)
+                left, top, right, bottom = struct.unpack_from("<4i", anchor)
                 if content or (right > left and bottom > top):  # the rules are shapes too
                     boxes.append((left, top, right, bottom, content))
             return table(cells_of_boxes(boxes))

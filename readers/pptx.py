@@ -48,6 +48,8 @@ def _shapes(group: Element, package: Package, links: dict[str, Link], footers: s
             case "graphicFrame":
                 for data in shape.iterfind("{*}graphic/{*}graphicData/*"):
                     blocks += graphic(data, package, links)
+            case _:
+                pass
     return blocks
 
 
@@ -62,4 +64,5 @@ def _text(shape: Element, footers: set[str]) -> list[Block]:
             return []
         case "ftr" | "hdr" | "dt" | "sldNum":
             return running_text(map(Paragraph, lines), footers)
-    return list(map(Paragraph, lines))
+        case _:
+            return list(map(Paragraph, lines))
