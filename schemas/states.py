@@ -16,7 +16,6 @@ class State(StrEnum):
 
 
 class Reason(StrEnum):
-    # unreadable
     ENCRYPTED = "encrypted"
     HEADER_MISMATCH = "header_mismatch"
     GARBLED = "garbled"
@@ -24,17 +23,44 @@ class Reason(StrEnum):
     NO_TEXT = "no_text"
     UNSUPPORTED = "unsupported"
     TOO_LARGE = "too_large"
-    # fallback
     CHUNK_FAILED = "chunk_failed"
     DEADLINE = "deadline"
     SOURCE_UNAVAILABLE = "source_unavailable"
-    # held
+    INTERRUPTED = "interrupted"  # by the pipeline itself: retried at once, and not counted as a failure
     INCOMPLETE = "incomplete"
     NOT_ALLOWED = "not_allowed"
     REVIEW_BLOCKED = "review_blocked"
     REVIEW_UNKNOWN = "review_unknown"
     REPEATED_FAILURE = "repeated_failure"
     REJECTED = "rejected"
+
+
+# Every way in which an event can end.
+REASONS: dict[State, tuple[Reason, ...]] = {
+    State.PUBLISHED: (),
+    State.UNREADABLE: (
+        Reason.ENCRYPTED,
+        Reason.HEADER_MISMATCH,
+        Reason.GARBLED,
+        Reason.CORRUPT,
+        Reason.NO_TEXT,
+        Reason.UNSUPPORTED,
+        Reason.TOO_LARGE,
+    ),
+    State.FALLBACK: (Reason.CHUNK_FAILED, Reason.DEADLINE, Reason.SOURCE_UNAVAILABLE, Reason.INTERRUPTED),
+    State.HELD: (
+        Reason.INCOMPLETE,
+        Reason.NOT_ALLOWED,
+        Reason.REVIEW_BLOCKED,
+        Reason.REVIEW_UNKNOWN,
+        Reason.REPEATED_FAILURE,
+        Reason.REJECTED,
+    ),
+    State.CANCELLED: (),
+    State.DELETED: (),
+    State.SUPERSEDED: (),
+}
+STATE_OF = {reason: state for state, reasons in REASONS.items() for reason in reasons}
 
 
 class GateResult(StrEnum):
@@ -52,3 +78,24 @@ class Unreadable(Exception):
         super().__init__(reason, detail)
         self.reason = reason
         self.detail = detail
+
+
+class Failure(StrEnum):
+    """Why one chunk did not succeed."""
+
+    ABANDONED = "abandoned"  # its build was cancelled, outranked or already finished
+    INDEX_REJECTED = "index_rejected"
+    ERROR = "error"
+    MISSING = "missing"  # no result came before the deadline
+
+
+class Unavailable(Exception):
+    """A service is down or busy. That is no document's fault: the work waits and is tried again."""
+
+
+class SetupError(Exception):
+    """Settings or stored data that the user must mend. The message says how."""
+
+
+class UsageError(SetupError):
+    """A command or a setting was given wrongly."""

@@ -1,0 +1,61 @@
+"""Fetching a document's bytes, from allowed places only. Originals are never moved, changed or deleted."""
+
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+
+from docsluice.schemas import uris
+from docsluice.schemas.limits import MAX_FILE_BYTES
+from docsluice.schemas.states import Reason, Unreadable
+
+
+class NotFetched(Exception):
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
+
+
+class Large(Exception):
+    """The file is larger than the caller wants to read just now."""
+
+
+def fetch(uri: str, allowed: Sequence[str], *, up_to: float = MAX_FILE_BYTES) -> bytes:
+    if not uris.is_local(uri):
+        raise NotFetched(Reason.NOT_ALLOWED, "the URI must begin with file:///")
+    try:
+        with open(_resolve(uri, allowed), "rb", opener=_without_links_or_waiting) as file:
+            before = os.fstat(file.fileno())
+            if not stat.S_ISREG(before.st_mode):
+                raise NotFetched(Reason.SOURCE_UNAVAILABLE, "not a regular file")
+            _check_size(before.st_size, up_to)
+            data = file.read()
+            after = os.fstat(file.fileno())
+    except OSError as error:
+        raise NotFetched(Reason.SOURCE_UNAVAILABLE, f"cannot read the file: {error.strerror}") from None
+    if (before.st_size, before.st_mtime_ns) != (len(data), after.st_mtime_ns):
+        raise NotFetched(Reason.SOURCE_UNAVAILABLE, "the file changed while it was being read")
+    return data
+
+
+def _resolve(uri: str, allowed: Sequence[str]) -> Path:
+    path = uris.local_path(uri)
+    if not path.startswith("/") or path.startswith("//") or "\0" in path:
+        raise NotFetched(Reason.NOT_ALLOWED, "a file URI must be file:/// and an absolute path, with no host")
+    real = Path(os.path.realpath(path))
+    folders = (uris.local_path(entry) if entry.startswith("file:") else entry for entry in allowed)
+    if not any(real.is_relative_to(os.path.realpath(folder)) for folder in folders if "://" not in folder):
+        raise NotFetched(Reason.NOT_ALLOWED, "with links resolved, the file is outside DOCSLUICE_ALLOW")
+    return real
+
+
+def _without_links_or_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def _check_size(size: int, up_to: float) -> None:
+    if size > MAX_FILE_BYTES:
+        raise Unreadable(Reason.TOO_LARGE, f"the file is larger than {MAX_FILE_BYTES >> 20:,} MiB")
+    if size > up_to:
+        raise Large

@@ -1,0 +1,41 @@
+"""The command line. Each command is a module with `SETTINGS`, `configure(parser)` and `run(args, settings)`.
+
+Only the chosen one is imported, so that `docsluice --help` starts at once.
+"""
+
+import argparse
+import sys
+from importlib import import_module
+
+COMMANDS = {
+    "ingest": "Read, gate and index files in this process",
+    "inspect": "Show each file's verdict and chunks, and store nothing",
+    "search": "Find live chunks by keyword",
+    "status": "Show where documents stand, and why",
+    "export": "Print every live chunk as a line of JSON",
+    "send": "Emit file-arrived events",
+    "delete": "Remove documents from the index",
+    "worker": "Run the stages on Kafka and OpenSearch",
+}
+
+FAILED, USAGE, NOT_ALL_PUBLISHED, INTERRUPTED = 1, 2, 3, 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    if words and words[0] in COMMANDS:
+        return int(import_module(f"{__name__}.running").run_command(words[0], words[1:]))
+    parser = argparse.ArgumentParser(
+        prog="docsluice",
+        description="Puts documents into a search index, and lets through only what is readable and complete.",
+        epilog="Settings come from flags, DOCSLUICE_* variables or docsluice.toml, in that order.",
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    if not parser.parse_args(words).version:
+        parser.print_help(sys.stderr)
+        return USAGE
+    print("docsluice", import_module("importlib.metadata").version("docsluice"))
+    return 0

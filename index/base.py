@@ -1,0 +1,75 @@
+"""What the stages need from an index. Every method raises `Unavailable` when the store is down, busy or full."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from typing import Self
+
+from docsluice.schemas.events import Build
+from docsluice.schemas.records import Batch, BatchKey, Hit, IndexedChunk, Record
+from docsluice.schemas.states import Reason, State
+
+FORMAT_VERSION = 1
+
+
+class Index(ABC):
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def get(self, doc_ids: Collection[str]) -> dict[str, Record]:
+        """The records that exist, as they are now."""
+
+    @abstractmethod
+    def put(self, records: Sequence[Record], *, wait: bool = False) -> set[str]:
+        """Store each record whose `version` is above the stored one, and return the doc_ids of the others.
+
+        This one write is what makes a build live. With `wait`, it returns once searches show the change.
+        """
+
+    @abstractmethod
+    def records(self, state: State | None = None, project: str | None = None) -> Iterator[Record]:
+        """In the order of doc_id."""
+
+    @abstractmethod
+    def tally(self, project: str | None = None) -> dict[tuple[State, Reason | None], int]:
+        """How many documents are in each state, for each reason."""
+
+    @abstractmethod
+    def due(self, now: float, stuck_before: float, limit: int) -> list[str]:
+        """Documents whose retry has come, or that have been pending since before `stuck_before`."""
+
+    @abstractmethod
+    def stage(self, batches: Sequence[Batch]) -> set[str]:
+        """Store chunks where no search sees them, and return the ids of those refused for what they hold.
+
+        A chunk never changes: staging an id again does nothing.
+        """
+
+    @abstractmethod
+    def chunks(self, build: Build) -> list[IndexedChunk]:
+        """The stored chunks of a build, live or not, in order."""
+
+    @abstractmethod
+    def hidden(self) -> Iterator[BatchKey]:
+        """Batches that are not live. The list may lag: only a record says whether one may be dropped."""
+
+    @abstractmethod
+    def drop(self, keys: Sequence[BatchKey]) -> None:
+        """Remove these batches."""
+
+    def abandon(self, keys: Sequence[BatchKey]) -> None:  # noqa: B027
+        """These batches will never be staged. Only an index that keeps a copy elsewhere has anything to do."""
+
+    @abstractmethod
+    def search(self, query: str, limit: int = 10, project: str | None = None) -> list[Hit]:
+        """Live chunks, best first. The query is plain words, never syntax."""
+
+    @abstractmethod
+    def export(self) -> Iterator[IndexedChunk]:
+        """Every live chunk at one moment, by document and in order."""

@@ -1,0 +1,63 @@
+"""Events and records to bytes and back."""
+
+import hashlib
+from typing import Any, TypeVar
+
+import msgspec
+import orjson
+
+from docsluice.schemas.events import FileArrived
+
+T = TypeVar("T")
+
+MAX_METADATA_BYTES = 64 * 1024
+MAX_METADATA_DEPTH = 10
+
+
+class Undecodable(ValueError):
+    """The message says what is wrong and where."""
+
+
+def encode(value: object) -> bytes:
+    return orjson.dumps(msgspec.to_builtins(value))
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(orjson.dumps(msgspec.to_builtins(values), option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]
+
+
+def decode(raw: bytes | str | None, kind: type[T]) -> T:
+    try:
+        fields = orjson.loads(raw or b"")
+    except orjson.JSONDecodeError as error:
+        raise Undecodable(f"not JSON: {error}") from None
+    return convert(fields, kind)
+
+
+def convert(fields: Any, kind: type[T]) -> T:
+    if isinstance(fields, dict):
+        if isinstance(version := fields.get("schema_version"), int) and version > 1:
+            raise Undecodable(f"schema_version {version} is newer than this release reads (1): upgrade docsluice")
+        if kind is FileArrived:
+            fields = {key: value for key, value in fields.items() if value is not None}
+            check_metadata(fields.get("metadata"))
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise Undecodable(str(error)[:300]) from None
+
+
+def check_metadata(metadata: object) -> None:
+    """Metadata rides in every later event, so its size is what keeps them under Kafka's limit."""
+    level = [metadata]
+    for _ in range(MAX_METADATA_DEPTH + 1):
+        level = [
+            inner
+            for outer in level
+            if isinstance(outer, dict | list)
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+        ]
+    if level:
+        raise Undecodable(f"metadata is nested more than {MAX_METADATA_DEPTH} deep")
+    if len(orjson.dumps(metadata)) > MAX_METADATA_BYTES:
+        raise Undecodable(f"metadata is larger than {MAX_METADATA_BYTES // 1024} KiB")

@@ -1,0 +1,89 @@
+"""Settings come from flags, DOCSLUICE_* variables or docsluice.toml, in that order."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from docsluice.schemas.document import ReadOptions
+from docsluice.schemas.states import UsageError
+
+CONFIG_FILE = "docsluice.toml"
+
+
+def about(description: str, **limits: Any) -> Meta:
+    return Meta(description=description, **limits)
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: Annotated[str, about("Prefix of the topics; the read alias", pattern=r"^[a-z0-9][a-z0-9_-]{0,99}$")] = (
+        "docsluice"
+    )
+    data: Annotated[str, about("Folder of the embedded store, and of a worker's table")] = ".docsluice"
+    allow: Annotated[str, about("Comma-separated folders and URI prefixes that a worker may read")] = ""
+
+    chunk_size: Annotated[int, about("Most characters in a chunk", ge=200, le=30_000)] = 2000
+    dumps: Annotated[Literal["all", "sample"], about("Index all rows of a data dump, or the first 20")] = "all"
+    hidden: Annotated[Literal["skip", "read"], about("What hidden sheets get")] = "skip"
+    legibility: Annotated[str, about("Profile of the legibility gate")] = "default"
+    ocr: Annotated[Literal["auto", "off"], about("Use Tesseract, if installed, on scanned and garbled pages")] = "auto"
+    ocr_languages: Annotated[
+        str, about("Tesseract languages, such as kor+eng; empty chooses among those installed")
+    ] = ""
+
+    jobs: Annotated[int, about("Files read at once; 0 is one per core", ge=0)] = 0
+    read_seconds: Annotated[float, about("Time limit for reading one file", gt=0)] = 600
+    ocr_seconds: Annotated[float, about("Time limit for one file in the slow lane, where OCR runs", gt=0)] = 7200
+    read_memory_mb: Annotated[int, about("Memory limit of a reader process (Linux)", ge=256)] = 4096
+    slow_lane_mb: Annotated[float, about("Files larger than this go through the slow lane", gt=0)] = 8
+    deadline_seconds: Annotated[float, about("Wait for a missing chunk, once the stages have caught up", gt=0)] = 120
+    retry_seconds: Annotated[float, about("Wait before the first retry; the second waits four times that", ge=0)] = 30
+    sweep_seconds: Annotated[float, about("How often replaced chunks are removed and retries sent", gt=0)] = 3
+
+    kafka: Annotated[str, about("Comma-separated host:port of brokers")] = ""
+    kafka_tls: Annotated[bool | None, about("Use TLS; on by default once a user or certificate is set")] = None
+    kafka_ca: Annotated[str, about("PEM file of authorities to trust in place of the system's")] = ""
+    kafka_cert: Annotated[str, about("PEM file of the client certificate")] = ""
+    kafka_key: Annotated[str, about("PEM file of the client certificate's key")] = ""
+    kafka_sasl: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], about("SASL mechanism")] = "SCRAM-SHA-512"
+    kafka_user: Annotated[str, about("SASL user")] = ""
+    kafka_password: Annotated[str, about("SASL password")] = ""
+    partitions: Annotated[int, about("Partitions of each topic that a worker creates", ge=1)] = 6
+    session_seconds: Annotated[float, about("Silence after which a worker's partitions move on", ge=6, le=80)] = 20
+
+    opensearch: Annotated[str, about("URL of OpenSearch")] = ""
+    opensearch_user: Annotated[str, about("User for basic authentication")] = ""
+    opensearch_password: Annotated[str, about("Password for basic authentication")] = ""
+    opensearch_ca: Annotated[str, about("PEM file of authorities to trust in place of the system's")] = ""
+    opensearch_verify: Annotated[bool, about("Verify the server's certificate")] = True
+    shards: Annotated[int, about("Primary shards of a new index", ge=1)] = 1
+
+    metrics_port: Annotated[int, about("Port of a worker's /metrics, /healthz and /readyz; 0 is none", ge=0)] = 0
+    metrics_host: Annotated[str, about("Address that the metrics port listens on")] = "127.0.0.1"
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(**{option.name: getattr(self, option.name) for option in fields(ReadOptions)})
+
+    @property
+    def allowed(self) -> list[str]:
+        return [entry.strip() for entry in self.allow.split(",") if entry.strip()]
+
+
+def load(flags: Mapping[str, object] | None = None) -> Settings:
+    path = Path(os.environ.get("DOCSLUICE_CONFIG", CONFIG_FILE))
+    variables = {name: os.environ.get(f"DOCSLUICE_{name.upper()}") for name in Settings.__struct_fields__}
+    try:
+        wanted = path.exists() or "DOCSLUICE_CONFIG" in os.environ
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig")) if wanted else {}
+        given = written | {name: value for name, value in variables.items() if value} | dict(flags or {})
+        return msgspec.convert(given, Settings, strict=False)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
+        raise UsageError(f"cannot read {path}: {error}") from None
+    except msgspec.ValidationError as error:
+        raise UsageError(f"bad setting: {error}".replace("`$.", "`")) from None

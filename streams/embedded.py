@@ -1,0 +1,107 @@
+"""The embedded driver: the same stages, on a process pool, with no broker."""
+
+import fcntl
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO
+
+from msgspec.structs import replace
+
+from docsluice.agents import completeness, intake, sweep
+from docsluice.agents.enrich import enrich
+from docsluice.agents.publish import publish
+from docsluice.agents.sandbox import Sandbox
+from docsluice.index import Index
+from docsluice.schemas.events import ChunkResults, FileArrived, Job, Opened, Outcome, Parsed, Rank, Verdict
+from docsluice.schemas.settings import Settings
+from docsluice.streams.pipeline import Pipeline
+
+CLAIMED_AT_ONCE = 256
+STAGED_AT_ONCE = 64  # batches in one write
+GATHER_SECONDS = 0.15  # results are stored in groups, as each commit has a price
+
+
+class Embedded(Pipeline):
+    """Its verdicts include those of the retries and refinements that fell due, so a document may get several."""
+
+    def __init__(self, settings: Settings, index: Index) -> None:
+        # A person running a command may read whatever they name.
+        self.settings = settings if settings.allowed else replace(settings, allow="/")
+        self._index = index
+
+    @property
+    def index(self) -> Index:
+        return self._index
+
+    def submit(self, events: Iterable[FileArrived]) -> Iterator[Verdict]:
+        return self.rerun(self._ranked(iter(events)))
+
+    def rerun(self, jobs: Iterable[Job]) -> Iterator[Verdict]:
+        folder = Path(self.settings.data)
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with Sandbox(self.settings) as sandbox, (folder / f"{self.settings.name}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            yield from self._drive(iter(jobs), sandbox)
+            if self.settings.kafka:
+                return  # the workers sweep
+            while retries := self._claim_retries(lock):
+                yield from self._drive(iter(retries), sandbox)
+            sweep.remove_discarded(self.index)
+
+    def _ranked(self, events: Iterator[FileArrived]) -> Iterator[Job]:
+        """A new event outranks the stored one even if the clock went back."""
+        last = 0
+        while batch := list(islice(events, CLAIMED_AT_ONCE)):
+            known = self.index.get({event.doc_id for event in batch})
+            last = max(last + 1, int(time.time() * 1000), *(record.job.rank.timestamp + 1 for record in known.values()))
+            yield from (Job(event, Rank(event.sequence, last, 0, offset)) for offset, event in enumerate(batch))
+
+    def _claim_retries(self, lock: IO[str]) -> list[Job]:
+        """With no other run going, whatever is pending was left by one that died."""
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stuck_before = float(2**53)
+        except BlockingIOError:
+            stuck_before = 0
+        jobs = sweep.claim_retries(self.index, time.time(), stuck_before)
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        return jobs
+
+    def _drive(self, jobs: Iterator[Job], sandbox: Sandbox) -> Iterator[Verdict]:
+        reading: dict[Future[list[intake.Output]], intake.Task] = {}
+        for_slow_lane: list[Job] = []
+        while True:
+            room = sum(not task.job.slow for task in reading.values()) <= CLAIMED_AT_ONCE
+            taken = list(chain(for_slow_lane, islice(jobs, CLAIMED_AT_ONCE if room else 0)))
+            if not taken and not reading:
+                return
+            events: list[intake.Output] = []
+            for task in intake.admit(self.index, taken, time.time()):
+                if isinstance(task, Outcome):
+                    events.append(task)
+                else:
+                    reading[sandbox.submit(intake.read, task, self.settings, slow=task.job.slow)] = task
+            done = wait(reading, GATHER_SECONDS).done
+            for call in [call for call in reading if call in done]:
+                events += intake.results(reading.pop(call), call, self.settings)
+            for_slow_lane = [event for event in events if isinstance(event, Job)]
+            yield from self._finish(events)
+
+    def _finish(self, events: Sequence[intake.Output]) -> Iterator[Verdict]:
+        """Take whole files from intake to their verdicts. No chunk can be late here, so no deadline runs."""
+        table: dict[str, completeness.Entry] = {}
+
+        def counted(event: Opened | ChunkResults) -> list[Outcome]:
+            table[event.doc_id], outcomes = completeness.advance(table.get(event.doc_id), event, time.time())
+            return outcomes
+
+        outcomes = [event for event in events if isinstance(event, Outcome)]
+        outcomes += [outcome for event in events if isinstance(event, Opened) for outcome in counted(event)]
+        parsed = (event for event in events if isinstance(event, Parsed))
+        while batch := list(islice(parsed, STAGED_AT_ONCE)):
+            outcomes += [outcome for each in enrich(self.index, batch, self.settings) for outcome in counted(each)]
+        for settled in publish(self.index, outcomes, self.settings, time.time()):
+            yield settled.verdict

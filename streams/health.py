@@ -1,0 +1,69 @@
+"""A worker's /metrics, /healthz and /readyz. It runs in a thread, so it answers even when the event loop is stuck."""
+
+import threading
+import time
+from collections.abc import Sequence
+from http.server import ThreadingHTTPServer
+from typing import Any
+
+from prometheus_client import MetricsHandler
+
+from docsluice.schemas.settings import Settings
+from docsluice.schemas.states import SetupError
+from docsluice.streams import metrics
+from docsluice.streams.roles import Agent
+from docsluice.streams.topics import Role
+
+GRACE_SECONDS = 120
+
+
+class Health:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.agents: Sequence[Agent] = ()
+        self.beat = time.monotonic()
+
+    def faults(self) -> list[str]:
+        """What a restart might mend. Waiting out an outage counts as progress."""
+        now = time.monotonic()
+        found = ["the event loop is stuck"] if now - self.beat > GRACE_SECONDS else []
+        for agent in self.agents:
+            longest = self.settings.ocr_seconds if agent.role is Role.SLOW_LANE else self.settings.read_seconds
+            consumer: Any = agent.app.consumer
+            if any(list(consumer.open.values())) and now - agent.progressed > longest + GRACE_SECONDS:
+                found.append(f"{agent.role} has events and makes no progress")
+            if consumer.confirmed and now - consumer.confirmed > 5 * GRACE_SECONDS:
+                found.append(f"{agent.role} has lost its consumer group")
+        return found
+
+    def waits(self) -> list[str]:
+        found = [] if self.agents else ["starting"]
+        for agent in self.agents:
+            consumer: Any = agent.app.consumer
+            member = time.monotonic() - consumer.confirmed < self.settings.session_seconds
+            if agent.stopping or agent.app.rebalancing or not (consumer.confirmed and member):
+                found.append(f"{agent.role} is not consuming")
+        return found
+
+    def serve(self) -> None:
+        checks = {"/healthz": self.faults, "/readyz": self.waits}
+
+        class Handler(MetricsHandler):
+            registry = metrics.REGISTRY
+
+            def do_GET(self) -> None:
+                path = self.path.partition("?")[0]
+                if path == "/metrics":
+                    super().do_GET()
+                    return
+                problems = checks[path]() if path in checks else ["not found"]
+                self.send_response(404 if path not in checks else 503 if problems else 200)
+                self.send_header("Content-Type", "text/plain")
+                self.end_headers()
+                self.wfile.write("\n".join([*(problems or ["ok"]), ""]).encode())
+
+        try:
+            server = ThreadingHTTPServer((self.settings.metrics_host, self.settings.metrics_port), Handler)
+        except OSError as error:
+            raise SetupError(f"cannot listen on port {self.settings.metrics_port}: {error.strerror}") from None
+        threading.Thread(target=server.serve_forever, daemon=True).start()
