@@ -14,7 +14,9 @@ _VALUE = re.compile(
     re.VERBOSE,
 )
 _CODE = re.compile(r"(?=\D*\d)[-\w.:/]+|\S+@\S+\.\w+|https?://\S+", re.ASCII)
-_PERIOD = re.compile(r"(?:19|20)\d\d(?:\s?[-./~]\s?\d{1,4}){0,2}[.*]?|\d{1,2}[-./]\d{1,2}[-./](?:19|20)\d\d")
+_PERIOD = re.compile(
+    r"\d{1,3}\s?[-~]\s?\d{1,3}|(?:19|20)\d\d(?:\s?[-./~]\s?\d{1,4}){0,2}[.*]?|\d{1,2}[-./]\d{1,2}[-./](?:19|20)\d\d"
+)
 _NO_DATA = re.compile(r"[-–—.…*x?\s]+|n\.?[/ ]?[ap]\.?|\(\w{1,2}\)|null|none|nan|nil|tbd|없음|해당\s?없음|미정", re.I)
 _LONGEST_VALUE = 40
 
@@ -31,7 +33,7 @@ def is_code(cell: str) -> bool:
 
 
 def is_period(cell: str) -> bool:
-    """A year or a date: the kind of value that also heads columns."""
+    """A year, a date or a range such as 15-24: the kind of value that also heads columns."""
     return _PERIOD.fullmatch(cell) is not None
 
 

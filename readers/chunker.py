@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 from docsluice.readers.cells import share_of_values
@@ -121,7 +122,7 @@ class _Writer:
         self._sample_only = options.dumps == "sample"
         self._path: list[Heading] = []
         self._tables = 0
-        self._sheet_label = ""
+        self._sheet_name = self._sheet_label = ""
         self._rows_before_dump: int | None = None
         # Text that waits for its chunk to fill.
         self._texts: list[str] = []
@@ -131,10 +132,10 @@ class _Writer:
         self._has_body = False
 
     def add_part(self, part: Part, blocks: list[Block | _Spread]) -> None:
-        if part.kind in ("sheet", "slide") or self._sheet_label:
+        if part.kind in ("sheet", "slide") or self._sheet_name:
             self.flush()
             self._path = []
-        name = one_line(part.name) if part.kind == "sheet" else ""
+        name = self._sheet_name = shorten(one_line(part.name), LONGEST_NAME) if part.kind == "sheet" else ""
         self._sheet_label = shorten(f"[Sheet: {name}]", self._size // 4) if name and self._size > 8 else ""
         shaped = [shape(block.grid) if isinstance(block, _Spread) else [] for block in blocks]
         dump = part.kind == "sheet" and _is_dump(
@@ -203,10 +204,14 @@ class _Writer:
             sample = min(sample, self._rows_before_dump)
             self._rows_before_dump -= sample
 
-        def emit(content: str, first: int, last: int, **marks: bool) -> None:
+        def emit(content: str, first: int, last: int, dump: bool = False) -> None:
             rows = table.numbers[first], table.numbers[last]
-            metadata = self._metadata("table", [spread.part_of(number) for number in rows], rows)
-            self.chunks.append(Chunk(content, {**metadata, "table": self._tables, **marks}))
+            parts = spread.parts if len(spread.parts) == 1 else [spread.part_of(number) for number in rows]
+            metadata = self._metadata("table", parts, rows)
+            metadata["table"] = self._tables
+            if dump:
+                metadata["dump"] = True
+            self.chunks.append(Chunk(content, metadata))
 
         for packed in _pack(table, lines, opener, range(sample), self._size):
             emit(*packed)
@@ -252,18 +257,18 @@ class _Writer:
         if first.kind in ("page", "slide"):
             metadata["page"], metadata["page_end"] = first.number, parts[-1].number
         elif first.kind == "sheet":
-            if name := one_line(first.name):
-                metadata["sheet"] = shorten(name, LONGEST_NAME)
+            if self._sheet_name:
+                metadata["sheet"] = self._sheet_name
             if rows:
                 metadata["row_start"], metadata["row_end"] = rows
-        if any(part.ocr for part in parts):
+        if any(map(attrgetter("ocr"), parts)):
             metadata["ocr"] = True
         return metadata
 
 
 def _pack(table: Table, lines: list[str], opener: str, span: range, size: int) -> Iterator[tuple[str, int, int]]:
     """Yields each chunk's content, with the indexes of its first and last row."""
-    ends = list(accumulate((len(line) + 1 for line in lines[span.start : span.stop]), initial=0))
+    ends = list(accumulate([len(line) + 1 for line in lines[span.start : span.stop]], initial=0))
     captions = (
         [index for index, number in enumerate(table.numbers) if number in table.captions] if table.captions else []
     )

@@ -2,16 +2,16 @@
 
 import re
 
-from docsluice.readers.cells import is_code, is_value, is_words
-from docsluice.readers.headers import stands_out, words_over_values
+from docsluice.readers.cells import count_filled, is_code, is_period, is_value, is_words
+from docsluice.readers.headers import heads_figures, stands_out, words_over_values
 from docsluice.readers.regions import LOOK_AHEAD, Region
 
 _LONGEST_KEY = 40
 _COLONS = (":", "：")
 # Where nothing else tells a form from a table with few columns, the words that each is wont to use do.
 _COLUMN_NAME = re.compile(
-    r"항목|구분|순번|번호|연번|項目|项目|区分|no\.?|#|item|key|field|property|parameter|setting|option|attribute|term"
-    r"|.{0,6}(?:내용|설명|비고|内容|説明|说明)|값|값의의미|의미|values?|description|details?|meaning|definition|remarks?",
+    r"구분|순번|번호|연번|項目|项目|区分|no\.?|#|item|key|field|property|parameter|setting|option|attribute|term"
+    r"|.{0,6}(?:내용|설명|비고|항목|여부|内容|説明|说明)|값|값의의미|의미|values?|description|details?|meaning|definition|remarks?",
     re.I,
 )
 _FIELD_NAME = re.compile(
@@ -27,29 +27,52 @@ def is_form(region: Region, index: int) -> bool:
     first = fields(region, index)
     if not 2 <= len(first) <= 8 or not _is_key(first[0]):
         return False
-    rows = [fields(region, lower) for lower in range(index, region.band_end(index, LOOK_AHEAD))]
-    keys = [key for row in rows if len(row) > 1 for key in row[len(row) % 2 : -1 : 2]]
-    answers = [answer for row in rows if len(row) > 1 for answer in row[len(row) % 2 + 1 :: 2] if answer]
+    if len(first) > 2 and words_over_values(region, index) > 1 and not any(map(is_value, first)):
+        return False
     if first[0].endswith(_COLONS) and not all(cell.endswith(_COLONS) for cell in first if cell):
+        return True
+    band = range(index, region.band_end(index, LOOK_AHEAD))
+    if _ignores_columns(region, band) and not _COLUMN_NAME.fullmatch(first[0].replace(" ", "")):
         return True
     if len(first) % 2 and region.extent(index, min(region.cells(index)))[0] == region.numbers[index]:
         return False
+    rows = [row for lower in band if len(row := fields(region, lower)) > 1]
+    keys = [key for row in rows for key in row[len(row) % 2 : -1 : 2]]
     if sum(map(_is_key, keys)) < len(keys) * 0.9 or len(set(keys)) < len(keys) * 0.7:
         return False
-    said = [cell for cell in first[len(first) % 2 + 1 :: 2] if cell]
-    if len(first) == 2 and any(is_value(cell) or is_code(cell) or len(cell) > _LONGEST_KEY for cell in said):
-        return not (said[0].isdecimal() and len(said[0]) == 4 and stands_out(region, index))
-    if stands_out(region, index) or any(_COLUMN_NAME.fullmatch(cell.replace(" ", "")) for cell in [first[0], *said]):
+    answers = [cell for cell in first[len(first) % 2 + 1 :: 2] if cell]
+    if len(first) == 2 and _is_answer(first[1]):
+        return not heads_figures(region, index) and not words_over_values(region, index)
+    if stands_out(region, index) or _count(_COLUMN_NAME, [first[0], *answers]) or _count(_FIELD_NAME, answers):
         return False
-    if any(_FIELD_NAME.fullmatch(cell.replace(" ", "")) for cell in said):
-        return False
-    if len({key for key in keys if _FIELD_NAME.fullmatch(key.replace(" ", ""))}) >= 2 and len(rows) > 1:
-        return sum(bool(_FIELD_NAME.fullmatch(key.replace(" ", ""))) for key in keys[len(first) // 2 :]) > 0
-    mixed = any(map(is_value, answers)) and sum(map(is_words, answers)) > len(said)
     if len(first) > 2:
-        return any(map(is_value, said)) and mixed and any(len(row) != len(first) for row in rows)
-    uneven = len({tuple(region.spans(index + offset).items()) for offset, row in enumerate(rows) if len(row) > 1}) > 1
+        second_keys = [key for row in rows for key in row[len(row) % 2 + 2 : -1 : 2]]
+        uneven = any(len(row) != len(first) for row in rows) and bool(region.merges)
+        known = _count(_FIELD_NAME, keys) > 1 and (_count(_FIELD_NAME, second_keys) > 0 or uneven)
+        return len(rows) > 1 and (known or (uneven and any(is_value(cell) and not is_period(cell) for cell in answers)))
+    if _count(_FIELD_NAME, keys) > 1:
+        return True
+    uneven = len({tuple(region.spans(at).items()) for at in band if count_filled(region.rows[at]) > 1}) > 1
     return uneven and len(rows) > 2 and not words_over_values(region, index) and all(len(row) <= 4 for row in rows)
+
+
+def _ignores_columns(region: Region, band: range) -> bool:
+    """Most rows have a cell that runs across the first row's columns, so that row names nothing below it."""
+    starts = sorted(region.cells(band.start))
+    rows = [lower for lower in band[1:] if count_filled(region.rows[lower]) > 1]
+    crossing = sum(
+        any(left < start <= right for left, right in region.spans(lower).items() for start in starts) for lower in rows
+    )
+    return crossing > 1 and crossing * 2 > len(rows)
+
+
+def _count(names: re.Pattern[str], cells: list[str]) -> int:
+    return sum(bool(names.fullmatch(cell.replace(" ", ""))) for cell in set(cells))
+
+
+def _is_answer(cell: str) -> bool:
+    """Something that would hardly name a column."""
+    return is_value(cell) or len(cell) > _LONGEST_KEY or (is_code(cell) and not cell.isidentifier())
 
 
 def fields(region: Region, index: int) -> list[str]:

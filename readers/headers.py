@@ -1,6 +1,7 @@
 """Which rows name a table's columns, and what the names are."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from statistics import median_high
 
@@ -9,6 +10,7 @@ from docsluice.readers.regions import LOOK_AHEAD, Region
 
 _MOST_LEVELS = 6
 _SENTENCE = 120  # characters
+_DIGIT = re.compile(r"\d")
 _ASIDE = re.compile(r"[(\[（※*].*|.*[:：]|(?:단위|units?|単位|单位)\s?[:：].*", re.I)
 
 
@@ -33,14 +35,16 @@ def could_name_columns(region: Region, index: int) -> bool:
     if values and _is_scale(region, index, values):
         return True
     below = region.cells(index + 1)
-    alike = len(values) + sum(
-        is_code(cell) and re.sub(r"\d", "0", cell) == re.sub(r"\d", "0", below.get(column, "")) and column not in values
+    # Cells that are of one kind with the cells below them.
+    alike = sum(not is_words(below.get(column, "")) for column in values) + sum(
+        is_code(cell) and _DIGIT.sub("0", cell) == _DIGIT.sub("0", below.get(column, ""))
         for column, cell in cells.items()
+        if column not in values
     )
+    if len(values) * 2 >= len(cells) or alike * 3 > len(cells):
+        return False
     if alike:
-        return (alike * 3 <= len(cells) and words_over_values(region, index) > alike) or (
-            alike * 8 <= len(cells) <= len(below) and stands_out(region, index)
-        )
+        return words_over_values(region, index) > alike or (alike * 5 <= len(cells) and stands_out(region, index))
     if stands_out(region, index) or words_over_values(region, index):
         return True
     lower = [row for row in region.rows[index + 1 : index + LOOK_AHEAD] if row != region.rows[index]]
@@ -59,7 +63,13 @@ def _is_scale(region: Region, index: int, values: dict[int, str]) -> bool:
         return False
     under = [below[column] for column in values if column in below]
     if all(map(is_period, values.values())):
-        in_series = len(values) > 1 or words_over_values(region, index) > 0 or bool(region.spans(index)) or not row[0]
+        in_series = (
+            len(values) > 1
+            or heads_figures(region, index)
+            or words_over_values(region, index) > 0
+            or bool(region.spans(index))
+            or not row[0]
+        )
         first_is_period = min(values) == min(below) and is_period(below[min(below)])
         return in_series and not first_is_period and sum(map(is_period, under)) * 2 < max(len(under), 1)
     numbers = [int(cell) for cell in values.values() if cell.isdecimal()]
@@ -72,6 +82,14 @@ def _is_scale(region: Region, index: int, values: dict[int, str]) -> bool:
     return len(values) > 1 and label < min(region.cells(index)) and len(labels) > 1 and all(map(is_words, labels))
 
 
+def heads_figures(region: Region, index: int) -> bool:
+    """A label and one year, over a column of figures that are not years."""
+    cells = region.cells(index)
+    under = region.column(max(cells), index + 1, _end_of_evidence(region, index))
+    figures = len(under) > 1 and all(is_value(cell) and not is_period(cell) for cell in under)
+    return len(cells) == 2 and is_period(cells[max(cells)]) and figures
+
+
 def _end_of_evidence(region: Region, index: int) -> int:
     """Rows further down may belong to another table."""
     return region.band_end(index + 1, LOOK_AHEAD // 2)
@@ -79,7 +97,10 @@ def _end_of_evidence(region: Region, index: int) -> int:
 
 def is_preamble(region: Region, index: int) -> bool:
     """A few cells, such as an author and a date, above a header that is much wider."""
-    width = count_filled(region.rows[index]) + sum(right - left for left, right in region.spans(index).items())
+    cells = region.cells(index)
+    width = len(cells)
+    if not any(": " in cell or _ASIDE.fullmatch(cell) for cell in cells.values()):
+        width += sum(right - left for left, right in region.spans(index).items())
     stop = region.band_end(index, LOOK_AHEAD)
     if stop - index <= 2 and not words_over_values(region, index):
         stop = region.band_end(stop, LOOK_AHEAD)
@@ -147,6 +168,9 @@ def _is_level_below(region: Region, start: int, index: int) -> bool:
         return False
     if cells.keys().isdisjoint(above) and cells.keys() <= region.cells(index + 1).keys():
         return True  # the names of a pivot table's row labels
+    lower = region.cells(index + 1)
+    if min(cells) == min(lower) <= min(above) and not any(map(is_value, lower.values())):
+        return False  # one of several labelled rows of words
     if contrast and contrast * 2 >= len(cells) - 1 and not any(map(is_value, cells.values())):
         return contrast > 1 or stands_out(region, index) or not cells.keys() <= above.keys()
     return stands_out(region, index) and region.is_bold(index - 1) and not cells.keys() <= above.keys()
@@ -156,16 +180,25 @@ def _repeats_names(cells: dict[int, str]) -> bool:
     return len(set(cells.values())) * 4 <= len(cells) * 3 + 1 and 1 < len(set(cells.values())) < len(cells)
 
 
+def _stands_over_groups(region: Region, cells: dict[int, str], below: dict[int, str], body: int) -> bool:
+    if len(cells) < 2 or not all(
+        column in below and column + 1 in below and column + 1 not in cells for column in cells
+    ):
+        return False
+    return min(cells) - 1 not in below or not holds_values(region, min(cells) - 1, body, body + LOOK_AHEAD)
+
+
 def column_names(region: Region, header: range, width: int) -> list[str]:
     levels: list[list[str]] = [[] for _ in range(width)]
     for index in header:
         cells, spans = region.cells(index), region.spans(index)
         below = region.cells(index + 1) if index + 1 in header else {}
-        # Without merges, a name that stands over a repeating group belongs to the whole group.
-        groups = not spans and _repeats_names(below)
+        # Without merges, a name at the start of a group of columns belongs to the whole group.
+        repeated = Counter(below.values()) if not spans and _repeats_names(below) else Counter()
+        grouped = not spans and _stands_over_groups(region, cells, below, header.stop)
         for column, following in pairwise([*cells, width]):
-            if groups and column in below and list(below.values()).count(below[column]) > 1:
-                covered = [at for at in range(column, following) if at in below]
+            if grouped or repeated[below.get(column, "")] > 1:
+                covered = [at for at in range(column, following) if at in below or at == column]
             else:
                 covered = list(range(column, min(spans.get(column, column) + 1, following)))
             for at in covered:

@@ -14,7 +14,7 @@ from docsluice.readers.sheet_xml import attributes, blocks, is_set, text_of
 from docsluice.readers.sheets import MAX_COLUMNS, NEAR_COLUMNS, Listed, Sheet, assemble, refusing_damage
 from docsluice.schemas.document import Document, Merge, ReadOptions
 
-_SHEET = re.compile(r"(<table:table(?:\s[^<>]*+)?>)")
+_SHEET = re.compile(r"(<table:table\s[^<>]*+>)")
 _STYLE = re.compile(r"<style:style\b([^<>]*+)(?<!/)>((?:[^<]++|<(?!/?style:style\b))*+)")
 _CELL_START, _CELL_END, _ROW_END = "<table:table-cell", "</table:table-cell>", "</table:table-row>"
 _LAYOUT = re.compile(
@@ -22,7 +22,7 @@ _LAYOUT = re.compile(
 )
 _PLAIN_CELL = re.compile(
     r'(?: table:style-name="([^"]*)")? office:value-type="(?:string|float" office:value="([^"]*))"'
-    r'(?: calcext:value-type="\w+")?><text:p>([^<]*)</text:p></table:table-cell>'
+    r'(?: table:style-name="([^"]*)")?(?: calcext:value-type="\w+")?><text:p>([^<]*)</text:p></table:table-cell>'
 )
 _COMMENT = re.compile(r"<office:annotation\b.*?(?:</office:annotation>|\Z)", re.S)
 _DRAWING = re.compile(r"<(draw:[\w-]+)[^<>]*+(?<!/)>.*?(?:</\1>|\Z)", re.S)
@@ -30,6 +30,8 @@ _PARAGRAPH = re.compile(r"<text:[ph]\b[^<>]*+(?<!/)>(.*?)(?:</text:[ph]>|\Z)", r
 _SPACE, _TAG = re.compile(r"<text:(?:s|tab|line-break)\b[^<>]*+>"), re.compile(r"<[^<>]*+>")
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _SHOWN_NUMBER = re.compile(r"\d(?:[\d.,'\s]*\d)?(?:E[-+]?\d+)?")
+
+Layout = tuple[tuple[str, int, str], ...]  # tags between cells, each with its repeats and visibility
 
 
 class _Cell(NamedTuple):
@@ -65,7 +67,9 @@ class _Workbook:
         """The XML in pieces, each with its sheet's number and opening tag."""
         sheet = 0, ""
         for block in self._blocks:
-            for index, piece in enumerate(_SHEET.split(block)):
+            for index, piece in enumerate(
+                _SHEET.split(block) if "<table:table " in block or not sheet[0] or "\n" in block else [block]
+            ):
                 if index % 2:
                     sheet = sheet[0] + 1, piece
                 elif sheet[0]:
@@ -90,34 +94,44 @@ class _Workbook:
 class _Scanner:
     def __init__(self, sheet: Sheet, bold_styles: set[str]) -> None:
         self._sheet, self._bold_styles = sheet, bold_styles
-        self._parse = lru_cache(1 << 15)(self._parse_cell)
+        self._parse = lru_cache(1 << 12)(self._parse_cell)
+        self._usual = lru_cache(1 << 15)(self._usual_text)
         self._number, self._repeats, self._column = 0, 1, 0
         self._columns_declared = self._groups = 0
 
     def scan(self, xml: str) -> None:
-        sheet, parse = self._sheet, self._parse
-        before, *cells = xml.split(_CELL_START)
-        self._follow(_layout(before))
-        sheet.text_boxes.append(_drawn_text(before))
-        row, column, bold = sheet.rows.setdefault(self._number, []), self._column, False
-        for source in cells:
-            text, cell, layout = parse(source)
-            if text and column == len(row) < NEAR_COLUMNS:  # the usual cell
-                row.append(text)
-                column += 1
-                bold = cell.bold
-            else:
-                self._put(cell, column)
-                column += cell.repeats
-                bold = cell.bold if cell.text else bold
-            if layout:
-                number, self._column = self._number, column
+        sheet, parse, usual = self._sheet, self._parse, self._usual
+        for row in xml.split(_ROW_END):
+            before, *sources = row.split(_CELL_START)
+            if sources and _opens_one_row(before) and len(sources) <= NEAR_COLUMNS:
+                texts = list(map(usual, sources))
+                last, layout = parse(sources[-1])
+                if not (last.text or last.comment or last.drawn or layout or last.rows > 1 or last.columns > 1):
+                    texts.pop()
+                if all(texts):  # the usual row: one plain cell after another
+                    self._number += self._repeats
+                    self._repeats = 1
+                    sheet.rows[self._number] = texts
+                    if self._bold_styles and texts and parse(sources[len(texts) - 1])[0].bold:
+                        sheet.bold_rows.add(self._number)
+                    continue
+            self._follow(_layout(before))
+            sheet.text_boxes.append(_drawn_text(before))
+            for source in sources:
+                cell, layout = parse(source)
+                self._put(cell, self._column)
+                self._column += cell.repeats
                 self._follow(layout)
-                column = self._column
-                if bold:
-                    sheet.bold_rows.add(number)
-                if number != self._number:
-                    row, bold = sheet.rows.setdefault(self._number, []), False
+            if sources:
+                self._repeat_row()
+
+    def _repeat_row(self) -> None:
+        sheet = self._sheet
+        if self._repeats > 1 and (row := sheet.rows.get(self._number)):
+            sheet.spend((self._repeats - 1) * (len(row) + 50))  # a row costs as much as 50 cells
+            copies = range(self._number + 1, self._number + self._repeats)
+            sheet.rows.update((number, list(row)) for number in copies)
+            sheet.hidden_rows.update(copies if self._number in sheet.hidden_rows else ())
 
     def _put(self, cell: _Cell, column: int) -> None:
         sheet, number = self._sheet, self._number
@@ -125,6 +139,7 @@ class _Scanner:
             for repeat in range(column, min(column + cell.repeats, MAX_COLUMNS)):
                 sheet.spend(repeat > column)
                 sheet.put(number, repeat, cell.text)
+            (sheet.bold_rows.add if cell.bold else sheet.bold_rows.discard)(number)
         if cell.rows > 1 or cell.columns > 1:
             sheet.merges.append(Merge(number, column, number + cell.rows - 1, column + cell.columns - 1))
         if cell.comment:
@@ -132,7 +147,7 @@ class _Scanner:
         if cell.drawn:
             sheet.text_boxes.append(cell.drawn)
 
-    def _follow(self, layout: tuple[tuple[str, int, str], ...]) -> None:
+    def _follow(self, layout: Layout) -> None:
         sheet = self._sheet
         for tag, repeats, visibility in layout:
             hidden = visibility == "collapse" and not self._groups
@@ -140,12 +155,6 @@ class _Scanner:
                 self._number, self._repeats, self._column = self._number + self._repeats, repeats, 0
                 if hidden:
                     sheet.hidden_rows.add(self._number)
-            elif tag == "/table-row":
-                if self._repeats > 1 and (row := sheet.rows.get(self._number)):
-                    sheet.spend((self._repeats - 1) * (len(row) + 50))  # a row costs as much as 50 cells
-                    copies = range(self._number + 1, self._number + self._repeats)
-                    sheet.rows.update((number, list(row)) for number in copies)
-                    sheet.hidden_rows.update(copies if self._number in sheet.hidden_rows else ())
             elif tag == "covered-table-cell":
                 self._column += repeats
             elif tag == "table-column":
@@ -155,14 +164,17 @@ class _Scanner:
             elif tag.endswith("group"):
                 self._groups += -1 if tag[0] == "/" else 1
 
-    def _parse_cell(self, source: str) -> tuple[str, _Cell, tuple[tuple[str, int, str], ...]]:
-        """From a cell's start up to the next cell's: its text if there is no more to it, the cell, and what follows."""
-        plain = _PLAIN_CELL.match(source)
-        if plain:
-            text = text_of(plain[3])
-            if plain[2] and plain[2] != text:
-                text = _unrounded(text, float(plain[2]))
-            return text, _Cell(text, plain[1] in self._bold_styles), _layout(source[plain.end() :])
+    def _usual_text(self, source: str) -> str:
+        """A cell's text, if there is nothing more to the cell."""
+        if plain := _PLAIN_CELL.fullmatch(source):
+            return _plain_text(plain)
+        cell, layout = self._parse(source)
+        return "" if layout or cell != _Cell(cell.text, cell.bold) else cell.text
+
+    def _parse_cell(self, source: str) -> tuple[_Cell, Layout]:
+        """From a cell's start up to the next cell's: the cell, and the tags that follow it."""
+        if plain := _PLAIN_CELL.fullmatch(source):
+            return _Cell(_plain_text(plain), (plain[1] or plain[3]) in self._bold_styles), ()
         tag, _, rest = source.partition(">")
         body = ""
         if not tag.endswith("/"):
@@ -182,12 +194,21 @@ class _Scanner:
             comment,
             _drawn_text(body + rest),
         )
-        return cell.text if cell[2:] == _Cell("")[2:] else "", cell, _layout(rest)
+        return cell, _layout(rest)
+
+
+def _plain_text(plain: re.Match[str]) -> str:
+    stored, shown = plain[2], text_of(plain[4])
+    return _unrounded(shown, float(stored)) if stored and stored != shown else shown
 
 
 @lru_cache(256)
-def _layout(xml: str) -> tuple[tuple[str, int, str], ...]:
-    """The tags between cells, each with its repeats and visibility."""
+def _opens_one_row(xml: str) -> bool:
+    return xml.count("<") == 1 and _layout(xml) in ((("table-row", 1, ""),), (("table-row", 1, "visible"),))
+
+
+@lru_cache(256)
+def _layout(xml: str) -> Layout:
     tags = []
     for closing, name, tag in _LAYOUT.findall(xml):
         found = attributes(tag)

@@ -56,6 +56,12 @@ class Region:
     def follows_gap(self, index: int) -> bool:
         return index > 0 and self.numbers[index] > self.numbers[index - 1] + 1
 
+    def gaps(self) -> list[int]:
+        """The index of each row that follows an empty one."""
+        if not self.rows or self.numbers[-1] - self.numbers[0] < len(self.rows):
+            return []
+        return [index for index, (above, number) in enumerate(pairwise(self.numbers), 1) if number > above + 1]
+
     def band_end(self, start: int, limit: int) -> int:
         """The index after the unbroken run of rows at `start`, looking at no more than `limit` rows."""
         stop = min(start + limit, len(self.rows))
@@ -82,7 +88,7 @@ def divide(region: Region) -> Iterator[Region]:
     if sides := _sides(region):
         yield from sides
         return
-    gaps = [index for index, (above, number) in enumerate(pairwise(region.numbers), 1) if number > above + 1]
+    gaps = region.gaps()
     done = 0
     for start, stop in pairwise([0, *gaps, len(region.rows)] if gaps else []):
         if stop - start > 1 and (sides := _sides(region.part(start, stop))):

@@ -46,16 +46,23 @@ class _Shaper:
     def __init__(self, region: Region, marked: int) -> None:
         self._region = region
         self._marked = marked  # the number of the last row that the file calls a header
-        self._filled = [len(row) - row.count("") for row in region.rows]
-        bold = region.bold
-        # The only rows at which one table can give way to another.
-        self._breaks = [
+        self._lone = {
             index
-            for index, ((above, number), (before, filled)) in enumerate(
-                zip(pairwise(region.numbers), pairwise(self._filled), strict=True), 1
-            )
-            if filled > 1 and (number > above + 1 or before == 1 or (number in bold and above not in bold))
-        ]
+            for index, row in enumerate(region.rows)
+            if len(row) == 1 or (not (row[0] and row[-1]) and count_filled(row) == 1)
+        }
+        turning_bold = (
+            [
+                bisect_left(region.numbers, n)
+                for n in region.bold.intersection(region.numbers)
+                if n - 1 not in region.bold
+            ]
+            if region.bold
+            else []
+        )
+        # The only rows at which one table can give way to another.
+        breaks = {*region.gaps(), *turning_bold, *(index + 1 for index in self._lone)}
+        self._breaks = sorted(breaks - self._lone - {0, len(region.rows)})
 
     def walk(self) -> Iterator[Note | Table]:
         region, done, index = self._region, 0, 0
@@ -74,7 +81,7 @@ class _Shaper:
         """The table that begins at a row, if any; its first row; and the row to go on from."""
         region = self._region
         nothing = None, index, index + 1
-        if self._filled[index] == 1:
+        if index in self._lone:
             return self._list_at(index) or nothing
         if region.numbers[index] <= self._marked < region.numbers[-1]:
             header = range(index, bisect_right(region.numbers, self._marked))
@@ -97,8 +104,8 @@ class _Shaper:
         table = Table(column_names(region, header, width), rows, region.numbers[header.stop : stop])
         table.captions = {
             region.numbers[at]
-            for at in range(header.stop, stop)
-            if self._filled[at] == 1 and self._is_caption(at, rows[at - header.stop], header)
+            for at in self._lone.intersection(range(header.stop, stop) if self._lone else ())
+            if self._is_caption(at, rows[at - header.stop], header)
         }
         return table, header.start, stop
 
@@ -111,7 +118,7 @@ class _Shaper:
                 break
         # Lone cells at the end are notes, or the next table's title, unless they go straight on from the rows.
         last = stop
-        while last > body and self._filled[last - 1] == 1:
+        while last > body and last - 1 in self._lone:
             last -= 1
         if stop < len(region.rows) and not region.follows_gap(stop) and last < stop:
             stop -= 1
@@ -153,7 +160,7 @@ class _Shaper:
         if header and region.rows[index] == region.rows[header.start]:
             return index + 1 < len(region.rows)
         start = max(body, index - LOOK_AHEAD)
-        recent = [at for at in range(start, index) if self._filled[at] > 1]
+        recent = [at for at in range(start, index) if at not in self._lone]
         if recent and not region.is_bold(index):
             previous = region.cells(recent[-1])
             same_kinds = all(
@@ -162,7 +169,7 @@ class _Shaper:
             if same_kinds and any(map(is_value, cells.values())) and not could_name_columns(region, index):
                 return False
         known = {column for at in (*header, *recent) for column in region.cells(at)}
-        apart, titled = region.follows_gap(index), self._filled[index - 1] == 1
+        apart, titled = region.follows_gap(index), index - 1 in self._lone
         if titled:
             apart = any(map(region.follows_gap, range(recent[-1] + 1 if recent else start, index + 1)))
         if (
@@ -206,7 +213,7 @@ class _Shaper:
         below = region.cells(index + 1)
         if not cells.keys() <= known:
             return len(below) > 1
-        if len(cells) < min(self._filled[at] for at in recent):
+        if len(cells) < min(count_filled(region.rows[at]) for at in recent):
             return below.keys() == cells.keys() and (titled or max(cells) < max(known) - 1)
         capitals = [all(cell[0].isupper() for cell in row.values()) for row in (region.cells(recent[-1]), cells, below)]
         return capitals == [False, True, False]
@@ -214,8 +221,8 @@ class _Shaper:
     def _form_at(self, index: int) -> tuple[Table, int, int]:
         region, stop = self._region, index + 1
         while stop < len(region.rows) and not region.follows_gap(stop):
-            if self._filled[stop] > 2 and self._heads_table(stop):
-                stop -= self._filled[stop - 1] == 1
+            if count_filled(region.rows[stop]) > 2 and self._heads_table(stop):
+                stop -= stop - 1 in self._lone
                 break
             stop += 1
         filled = Region(self._filled_down(index, stop), region.numbers[index:stop], region.merges)
@@ -242,11 +249,15 @@ class _Shaper:
             not is_words(name)
             or len(name) > 40
             or len(entries) < max(2, stop - index - 1)
-            or max(self._filled[index:stop]) > 1
+            or not self._lone.issuperset(range(index, stop))
         ):
             return None
         measured = all(is_value(entry) or is_code(entry) for entry in entries[:LOOK_AHEAD]) and not is_code(name)
-        named = region.numbers[index] <= self._marked or stands_out(region, index) or len(entries) >= _LONG_LIST
+        named = (
+            region.numbers[index] <= self._marked
+            or stands_out(region, index)
+            or (len(entries) >= _LONG_LIST and not index)
+        )
         if not measured and not (named and max(map(len, entries)) <= 40):
             return None
         return Table([name], [[entry] for entry in entries], region.numbers[index + 1 : stop]), index, stop
@@ -293,8 +304,11 @@ def _take_title(notes: list[Note], at_top: bool) -> str:
     lines = [note for note in near if note not in units and is_words(note.text) and SEPARATOR not in note.text]
     if not at_top:  # The first notes may belong to the table before.
         gaps = [at for at, (above, note) in enumerate(pairwise(lines), 1) if note.number > above.number + 1]
-        lines = [note for note in lines[gaps[-1] if gaps else 0 :] if note.text[0] not in "※*"]
-    taken = ([note for note in lines if CAPTION.match(note.text)][-1:] or lines[:1]) + units
+        lines = [note for note in lines[gaps[-1] if gaps else 0 :] if note.text[0] != "*"]
+    lines = [note for note in lines if not is_code(note.text) and note.text[0] != "※"]
+    first = max((at for at, note in enumerate(lines) if CAPTION.match(note.text)), default=0)
+    only_a_number = any(CAPTION.match(note.text) and len(note.text) < 12 for note in lines[first : first + 1])
+    taken = lines[first : first + 1 + only_a_number] + units
     notes[:] = [note for note in notes if note not in taken]
     return " ".join(note.text for note in taken)
 

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import compress
 from typing import NamedTuple
 from zipfile import BadZipFile
 
@@ -80,13 +81,13 @@ class Sheet:
 
     def blocks(self, read_hidden: bool) -> list[Block]:
         columns = self._put_columns_in_order()
-        numbers = sorted(number for number, row in self.rows.items() if any(row))
+        numbers = sorted(compress(self.rows, map(any, self.rows.values())))
         self._counts["rows"] += len(numbers)
         if self.filtered or read_hidden:
             self.hidden_rows.clear()
         if read_hidden:
             self.hidden_columns.clear()
-        grid = Grid([self.rows[number] for number in numbers], row_numbers=numbers)
+        grid = Grid(list(map(self.rows.__getitem__, numbers)), row_numbers=numbers)
         for top, left, bottom, right in self.merges:
             merge = Merge(
                 bisect_left(numbers, top),
@@ -104,8 +105,10 @@ class Sheet:
         if self.hidden_rows or self.hidden_columns:
             self._blank_hidden(grid, numbers, columns)
         if self.bold_rows:
-            grid.bold_rows = {index for index, number in enumerate(numbers) if number in self.bold_rows}
-        self._counts["rows_read"] += len(numbers) - len(self.hidden_rows.intersection(numbers))
+            grid.bold_rows = {bisect_left(numbers, number) for number in self.bold_rows.intersection(numbers)}
+        self._counts["rows_read"] += len(numbers) - (
+            len(self.hidden_rows.intersection(numbers)) if self.hidden_rows else 0
+        )
         texts = self.text_boxes + [
             f"[Comment on {column_name(column)}{number}] {text}"
             for (number, column), text in sorted(self.comments.items())

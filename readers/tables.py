@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import compress
 from operator import add
 
 from docsluice.readers.cleaning import split
@@ -31,11 +33,13 @@ class Table:
 
     def lines(self) -> list[str]:
         """One self-describing line for each row."""
-        labels, join = _labels(self.columns), SEPARATOR.join
+        join = SEPARATOR.join
         if self.keyed:
             return [join(map(add, _labels(row[::2]), row[1::2])) for row in self.rows]
+        fields = [label.replace("%", "%%") + "%s" for label in _labels(self.columns)]
+        full = lru_cache(None)(lambda width: join(fields[:width]))
         lines = [
-            join(map(add, labels, row) if all(row) else [name + cell for name, cell in zip(labels, row) if cell])  # noqa: B905
+            full(len(row)) % tuple(row) if all(row) else join(compress(fields, row)) % tuple(filter(None, row))
             for row in self.rows
         ]
         if self.captions:

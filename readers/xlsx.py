@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
+from operator import call, itemgetter
 from xml.etree.ElementTree import Element
 
 from docsluice.readers.number_formats import BUILT_IN, Show, formatter, general, iso_moment
@@ -12,6 +13,9 @@ from docsluice.readers.sheets import Listed, Sheet, assemble, column_name, posit
 from docsluice.schemas.document import Document, Merge, ReadOptions
 
 Convert = Callable[[str], str]
+# For rows of one frame: each value's converter; what spreads the values over their columns, and over
+# how many empty cells; and whether the row is bold.
+Plan = tuple[list[Convert], Callable[[list[str]], tuple[str, ...]] | None, int, bool]
 
 _ROWS_AND_CELLS = re.compile(
     r"""<(?:
@@ -25,6 +29,10 @@ _ROWS_AND_CELLS = re.compile(
     )""",
     re.VERBOSE,
 )
+_EMPTY_CELL = re.compile(
+    r'c r="([A-Z]++)\d++"(?:[^<>]*+>|(?: s="\d++")? t="str"><f[^<>]*+>(?:[^<]*+</f>)?<v(?:/|></v)>)</c>'
+)
+_STORED_VALUE = re.compile(r"<(?:v|is><t[^<>/]*+)>([^<]++)</(?:v|t></is)>")
 _SHARED_STRING = re.compile(r"<si\b[^<>]*+>(?:(?<=/>)|<t[^<>/]*+>([^<]*+)</t></si>|((?:[^<]++|<(?!/?si\b))*+)</si>)")
 _RUN = re.compile(
     r"<rPh\b(?:[^<]++|<(?!/?rPh\b))*+</rPh>|<t\b[^<>]*+>([^<]*+)"
@@ -36,7 +44,7 @@ _COLUMNS = re.compile(r"<col\s[^<>]*+>")
 _MERGE = re.compile(r"""<mergeCell\s+ref=["']([\w$]+):([\w$]+)""")
 _FILTER = re.compile(r"""<filterColumn\b[^<>]*+(?<!/)>|<sheetPr\b[^<>]*filterMode=["'][1t]""")
 _ESCAPE = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
-_REMEMBERED_VALUES = 1 << 14
+_REMEMBERED_VALUES, _REMEMBERED_FRAMES = 1 << 16, 1 << 12
 
 
 def read(data: bytes, options: ReadOptions) -> Document:
@@ -106,7 +114,7 @@ class _Workbook:
         strings = self._strings
         match kind:
             case "s":
-                return lru_cache(_REMEMBERED_VALUES)(lambda index: strings[int(index)])
+                return lambda index: strings[int(index)]
             case "b":
                 return lambda value: "TRUE" if is_set(value.strip().lower()) else "FALSE"
             case "d":
@@ -143,14 +151,69 @@ class _Scanner:
         self._formulas: dict[str, tuple[str, str]] = {}  # a shared formula's first cell and its text there
         self._converters: dict[str, Convert] = {}
         self._slots: dict[str, int] = {}
+        self._seen: dict[str, int] = {}
+        self._plans: dict[str, Plan] = {}
 
     def scan(self, xml: str) -> None:
+        """Most rows differ from an earlier one only in number and values. Those are not looked at cell by cell."""
         self._scan_layout(xml)
+        sheet, plans = self._sheet, self._plans
+        cut = _STORED_VALUE.split if "<is>" in xml else _cut_at_values
+        *rows, tail = xml.replace("<v></v>", "<v/>").split("</row>")
+        waiting: list[str] = []
+        for row in rows:
+            pieces = cut(row)
+            number = row[8 : row.find('"', 8)]  # after `<row r="`, or else there will be no plan
+            frame = "<v>".join(pieces[::2]).replace(number or "\0", "\0")
+            plan = plans.get(frame)
+            if plan is None:
+                self._study(frame, row, number, len(pieces) // 2)
+                waiting.append(row)
+                continue
+            if waiting:
+                self._scan_cells("</row>".join([*waiting, ""]))
+                waiting = []
+            converters, spread, gaps, bold = plan
+            texts = list(map(call, converters, pieces[1::2]))
+            if spread:
+                sheet.spend(gaps)
+                texts.append("")
+                texts = list(spread(texts))
+            self._number = int(number)
+            if sheet.rows.setdefault(self._number, texts) is not texts:
+                waiting.append(row)
+            if bold:
+                sheet.bold_rows.add(self._number)
+        self._scan_cells("</row>".join([*waiting, tail]))
+
+    def _study(self, frame: str, xml: str, number: str, values: int) -> None:
+        """Makes a plan for a row's frame when it comes for the third time."""
+        if len(self._seen) > _REMEMBERED_FRAMES:
+            self._seen.clear()
+            self._plans.clear()
+        self._seen[frame] = times = self._seen.get(frame, 0) + 1
+        if times != 3 or not xml.startswith('<row r="'):
+            return
+        matches = _ROWS_AND_CELLS.findall(xml)
+        found = [match for match in matches if not _EMPTY_CELL.fullmatch(match[4])]
+        cells = [(letters, tag) for letters, tag, value, _, _ in found if value and number not in tag]
+        if not (found and found[0][3] == number and len(found) - 1 == len(cells) == values):
+            return
+        if len(matches) - 1 != xml.count("</c>") or len(dict(cells)) < values:
+            return
+        styles = [self._workbook.style(tag) for _, tag in cells]
+        slots = {self._sheet.slot(position(letters)[1]): index for index, (letters, _) in enumerate(cells)}
+        order = [slots.get(slot, -1) for slot in range(max(slots, default=-1) + 1)]
+        spread = itemgetter(*order) if len(order) > 1 and order != list(range(values)) else None
+        self._plans[frame] = [convert for convert, _ in styles], spread, order.count(-1), bool(styles and styles[-1][1])
+
+    def _scan_cells(self, xml: str) -> None:
         sheet, converters, slots, style = self._sheet, self._converters, self._slots, self._workbook.style
         row: list[str] = []
         last_letters = last_tag = ""
-        in_row = False
         found = _ROWS_AND_CELLS.findall(xml)
+        if found and not (found[0][3] or found[0][4].startswith("row")):
+            raise ValueError("a cell stands in no row")
         rows = empty_cells = 0
         for letters, tag, value, number, other in found:
             if value:
@@ -165,21 +228,21 @@ class _Scanner:
                     sheet.place(row, slot, text)
                 last_letters, last_tag = letters, tag
             elif number or other[0] == "r":
-                if not in_row and row:
-                    break
-                if row and style(last_tag)[1]:
+                if last_tag and style(last_tag)[1]:
                     sheet.bold_rows.add(self._number)
                 self._number = int(number) if number else self._unusual_row(other)
                 row = sheet.rows.setdefault(self._number, [])
-                last_letters, in_row = "", True
+                last_letters = last_tag = ""
                 rows += 1
+            elif empty := _EMPTY_CELL.fullmatch(other):
+                last_letters = empty[1]
             else:
                 empty_cells += other.endswith("/>")
                 last_letters, filled_tag = self._unusual_cell(other, row, last_letters)
                 last_tag = filled_tag or last_tag
-        if row and style(last_tag)[1]:
+        if last_tag and style(last_tag)[1]:
             sheet.bold_rows.add(self._number)
-        if (row and not in_row) or len(found) - rows - empty_cells != xml.count("</c>") or rows < xml.count("</row>"):
+        if len(found) - rows - empty_cells != xml.count("</c>") or rows < xml.count("</row>"):
             raise ValueError("not every row and cell was read")
 
     def _scan_layout(self, xml: str) -> None:
@@ -190,7 +253,7 @@ class _Scanner:
                     sheet.hide_columns(int(columns["min"]) - 1, int(columns["max"]) - 1)
             sheet.merges += [Merge(*position(first), *position(last)) for first, last in _MERGE.findall(xml)]
             sheet.filtered |= bool(_FILTER.search(xml))
-        if "shared" in xml:
+        if "<f " in xml:
             for tag, text in _SHARED_FORMULA.findall(xml):
                 found = attributes(tag)
                 self._formulas[found.get("si", "")] = found.get("ref", "").partition(":")[0], text
@@ -233,6 +296,11 @@ class _Scanner:
             return str(Translator("=" + text, origin).translate_formula(reference))[1:]
         except (TokenizerError, TranslatorError):
             return f"{text} (as in {origin})"
+
+
+def _cut_at_values(xml: str) -> list[str]:
+    """As `_STORED_VALUE.split`, but quicker where no text stands in the cells themselves."""
+    return xml.replace("</v>", "<v>").split("<v>")
 
 
 def _is_hidden(found: dict[str, str]) -> bool:
