@@ -17,13 +17,14 @@ import uuid
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from docsluice.gates.legibility import judge_text
 from docsluice.schemas.states import GateResult
 
 PAGE = 2000
-TRIALS = 100
+TRIALS = 300
 rng = random.Random(1)
 
 
@@ -111,7 +112,8 @@ def random_from(first: int, last: int) -> Callable[[str], str]:
 
 LATIN = ["de", "fr", "es", "fi", "id", "it", "nl", "sv", "pl", "tr"]
 RUSSIAN = "абвгдежзийклмнопрстуфхцчшщъыьэюя"
-CODECS = "utf-16-le utf-8 cp1252 cp1251 cp1256 cp874 cp437 koi8-r mac-roman cp949 euc-kr gbk gb2312 big5 cp932".split()
+CODECS = ["utf-16-le", "utf-8", "cp1252", "cp1251", "cp1256", "cp874", "cp437", "koi8-r", "mac-roman"]
+CODECS += ["cp949", "euc-kr", "gbk", "gb2312", "big5", "cp932"]
 GARBLINGS: dict[str, list[tuple[list[str], Callable[[str], str]]]] = {
     "ciphertext in 15 codecs": [(["de"], ciphertext(codec)) for codec in CODECS],
     "random Han, Hangul or private use": [
@@ -176,19 +178,20 @@ def prose(texts: list[str]) -> str:
     return "\n".join(translated if len(translated) > len(kept) / 5 else kept)
 
 
-def catch_rate(kind: str, size: int, sources: dict[str, str], show: int) -> str:
+def catch_rate(kind: str, size: int, inside: bool, sources: dict[str, str], show: int) -> str:
     caught = 0
-    for trial in range(TRIALS * 3):
+    for trial in range(TRIALS):
         languages, garble = GARBLINGS[kind][trial % len(GARBLINGS[kind])]
         source = sources[rng.choice([language for language in languages if len(sources.get(language, "")) > PAGE])]
         at = rng.randrange(len(source) - PAGE)
         garbled = garble(source[at : at + size])[:size]
-        if refused(garbled):
+        around = source[: rng.randrange(PAGE, 3 * PAGE)] if inside else ""
+        if refused(f"{around}\n{garbled}\n{around}".strip("\n")):
             caught += 1
         elif show and size == PAGE:
             show -= 1
             print(f"    missed: {garbled[:150]!r}")
-    return f"{caught / (TRIALS * 3):.0%}"
+    return f"{caught / TRIALS:.0%}"
 
 
 def main() -> None:
@@ -199,7 +202,7 @@ def main() -> None:
     by_language = catalogues(args.half)
     print("| Readable text | Pages | Refused |\n| --- | --- | --- |")
     for name, texts in {
-        f"Message catalogues, {len(by_language)} locales": [text for texts in by_language.values() for text in texts],
+        f"Message catalogues, {len(by_language)} locales": chain.from_iterable(by_language.values()),
         "Manual pages, as troff source": files("/usr/share/man", "**/*.gz", args.half, 1500),
         "C headers": files("/usr/include", "**/*.h", args.half, 1000),
         "Python source": files(sysconfig.get_path("stdlib"), "*.py", args.half, 500),
@@ -207,9 +210,10 @@ def main() -> None:
     }.items():
         false_refusals(name, pages(texts), args.show)
     sources = {language: prose(texts) for language, texts in by_language.items()}
-    print("\n| Garbling | Caught at 150 characters | 500 | 2,000 |\n| --- | --- | --- | --- |")
+    print("\n| Garbling | 150 characters | 500 | 2,000 | 500 inside a long text |\n| --- | --- | --- | --- | --- |")
     for kind in GARBLINGS:
-        print(f"| {kind} | {' | '.join(catch_rate(kind, size, sources, args.show) for size in (150, 500, PAGE))} |")
+        trials = [(150, False), (500, False), (PAGE, False), (500, True)]
+        print(f"| {kind} | {' | '.join(catch_rate(kind, *trial, sources, args.show) for trial in trials)} |")
 
 
 if __name__ == "__main__":

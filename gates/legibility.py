@@ -20,8 +20,13 @@ _SHORT_PART = 400  # some signals need this much, so shorter parts are also judg
 
 class Judgement(NamedTuple):
     result: GateResult
-    signal: str = ""  # the cause in plain words; it never quotes the text
-    start: int = 0  # where in the text the fault begins
+    cause: str = ""  # in plain words; it never quotes the text
+    start: int = 0  # the character at which the fault begins
+    place: str = ""
+
+    @property
+    def signal(self) -> str:
+        return f"{self.cause}, {self.place}" if self.place else self.cause
 
 
 _PASSED = Judgement(GateResult.PASSED)
@@ -57,9 +62,7 @@ def _judge_together(texts: dict[int, str], rules: Profile) -> dict[int, Judgemen
     whole = "\n".join(texts.values())
     together = _judge(whole, rules, len(whole) // 2)
     if together.result is GateResult.FAILED:
-        failed = Judgement(
-            GateResult.FAILED, together.signal.partition(", from line")[0] + ", over several short parts"
-        )
+        failed = Judgement(GateResult.FAILED, together.cause, place="over several short parts")
         culprits = [number for number, text in texts.items() if rules.screened and is_doubtful(text, 1)]
         return dict.fromkeys(culprits or texts, failed)
     return {}
@@ -88,16 +91,22 @@ def _every_passage(text: str, rules: Profile) -> list[tuple[int, int]]:
 
 def _garbled_passage(text: str, passages: Iterable[tuple[int, int]], rules: Profile, least: int) -> Judgement | None:
     garbled = 0
-    first: tuple[str, int] | None = None
+    first = None
     for passage in passages:
         start, end = fit_to_lines(text, *passage)
         if end - start >= _SHORTEST_PASSAGE and (objection := _objection(text[start:end], rules)):
-            first = first or (objection, start)
+            first = first or Judgement(GateResult.FAILED, objection, start, _place(text, start, end))
             garbled += end - start
             if garbled >= least:
-                line = text.count("\n", 0, first[1]) + 1
-                return Judgement(GateResult.FAILED, f"{first[0]}, from line {line}" if first[1] else first[0], first[1])
+                return first
     return None
+
+
+def _place(text: str, start: int, end: int) -> str:
+    if start == 0 and end - start >= min(len(text), _PAGE / 2):
+        return ""
+    line = text.count("\n", 0, start) + 1
+    return f"from line {line:,} of its text, {start / len(text):.0%} of the way through"
 
 
 def _objection(text: str, rules: Profile) -> str:

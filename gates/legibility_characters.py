@@ -98,7 +98,8 @@ def rare_cjk(sample: Sample) -> float:
     if sample.count("H") < 20 or sample.variety("H") < 20:
         return 0.0
     # A dictionary lists rare characters one by one, and names of people or plants in twos and threes.
-    rare = sum(word.count("H") * (0, 0, 0.6, 0.6, 1)[min(len(word), 4)] for word in sample.kinds.split())
+    words = re.findall("[^ opd]{2,}", sample.kinds)
+    rare = sum(word.count("H") * (1 if len(word) > 3 else 0.5) for word in words)
     if rare < 20 or _in_code_order(sample):
         return 0.0
     return rare / (sample.count("hHjwcC") + sample.count("aA") / 4)
@@ -129,7 +130,9 @@ def jumbled(sample: Sample) -> float:
             return 0.0
         culprit = Counter("".join(odd)).most_common(1)[0][0]
         odd = [joint for joint in odd if culprit not in joint]
-    return len(odd) / (sample.letters + sample.count("s")) if len(set(odd)) >= 12 else 0.0
+    if len(set(odd)) < 12 or _in_code_order(sample):
+        return 0.0
+    return len(odd) / (sample.letters + sample.count("s"))
 
 
 def accents_only(sample: Sample) -> float:
@@ -163,7 +166,8 @@ def misdecoded(sample: Sample) -> float:
     if east_asian >= 24 and sample.count("H") >= 0.15 * east_asian:
         for wrong, right in _READ_AS_AND_WRITTEN_IN:
             after = Sample(sample.text.encode(wrong, "ignore").decode(right, "ignore"))
-            if after.count("hj") >= max(0.5 * east_asian, 20) and after.count("H") <= 0.08 * after.count("hHj"):
+            # Any pair of bytes is some character, and often a common one: it takes many to be sure.
+            if after.variety("hj") >= max(30, 12 * after.variety("H")) and after.count("hj") >= 0.6 * east_asian:
                 return east_asian / sample.letters
     return 0.0
 

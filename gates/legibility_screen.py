@@ -39,7 +39,7 @@ def is_doubtful(text: str, enough: int = 10) -> bool:
     vowels = marks.count(b"v")
     common = vowels + marks.count(b"c")
     if len(marks) - common >= enough / 2:
-        if len(marks) - common > max(2 * enough, 0.4 * size) or b"(cid:" in narrow or b"/uni" in narrow:
+        if len(marks) - common > max(2 * enough, 0.34 * size) or b"(cid:" in narrow or b"/uni" in narrow:
             return True
         if marks.count(b"x") >= max(enough / 2, 0.04 * size):
             return True
@@ -53,7 +53,10 @@ def is_doubtful(text: str, enough: int = 10) -> bool:
 def doubtful_passages(text: str, looks: int | None = None) -> Iterator[tuple[int, int]]:
     """Where the doubtful stretches start and end; a long one comes in pieces. `looks` limits how many blocks are
     examined, evenly spread."""
-    step = max(_BLOCK, len(text) // looks) if looks else _BLOCK
+    # In a long text, blocks overlap, so that a short passage cut in two is still seen.
+    step = _BLOCK if len(text) < 2 * _LONGEST_PASSAGE else _BLOCK * 2 // 3
+    if looks:
+        step = max(_BLOCK, len(text) // looks)
     start = end = 0
     for at in range(0, len(text), step):
         if is_doubtful(text[at : at + _BLOCK]):
@@ -67,10 +70,14 @@ def doubtful_passages(text: str, looks: int | None = None) -> Iterator[tuple[int
 
 
 def fit_to_lines(text: str, start: int, end: int) -> tuple[int, int]:
-    """Take in the doubtful lines next to a passage and drop the ordinary ones at its ends, which would dilute it."""
-    start, end = max(0, start - _BLOCK // 2), end + _BLOCK // 2
-    lines = text[start:end].splitlines(keepends=True)
-    first = next((n for n, line in enumerate(lines) if is_doubtful(line, 4)), 0)
-    last = next((n for n in reversed(range(len(lines))) if is_doubtful(lines[n], 4)), len(lines) - 1)
-    start += sum(map(len, lines[:first]))
-    return start, start + sum(map(len, lines[first : last + 1]))
+    """The run of lines in and around a passage where doubtful text most outweighs the rest, which would dilute it."""
+    at = run_start = max(0, start - _BLOCK // 2)
+    best, weight, heaviest = (start, end), 0, 0
+    for line in text[at : end + _BLOCK // 2].split("\n"):
+        at += len(line) + 1
+        weight += len(line) if is_doubtful(line, 4) else -len(line)
+        if weight <= 0:
+            run_start, weight = at, 0
+        elif weight > heaviest:
+            best, heaviest = (run_start, at - 1), weight
+    return best

@@ -1,0 +1,123 @@
+"""Chunks to audit, as (document, text), from stores that others may have filled."""
+
+import json
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from docsluice.index import open_index
+from docsluice.schemas.settings import Settings
+from docsluice.schemas.states import SetupError, Unavailable
+
+PAGE = 2000
+KEEP_ALIVE = "10m"
+
+Json = dict[str, Any]
+
+
+@dataclass(slots=True)
+class Fields:
+    """Where a record keeps its text and the name of its document, and a count of the records that don't."""
+
+    text: str = "content"
+    document: str = "metadata.doc_id"
+    records: int = 0
+    without_text: int = 0
+    without_document: int = 0
+    bad_lines: int = 0
+    first_bad_line: str = ""
+
+    def chunks(self, records: Iterable[tuple[str, Json]]) -> Iterator[tuple[str, str]]:
+        """A record with no document name is a document of its own, under the name that it comes with."""
+        for own_name, record in records:
+            self.records += 1
+            texts = [value for value in _values(record, self.text) if isinstance(value, str)]
+            if not texts:
+                self.without_text += 1
+                continue
+            names = _values(record, self.document)
+            self.without_document += not names
+            name = str(names[0]) if names else own_name
+            for text in texts:
+                yield name, text
+        if self.records and self.without_text == self.records:
+            raise SetupError(f"none of {self.records:,} records has text in {self.text!r}: set --text-field")
+
+
+def _values(node: Any, path: str) -> list[Any]:
+    """As OpenSearch reads a dotted name: through objects and arrays, and keys may hold dots themselves."""
+    if isinstance(node, list):
+        return [value for item in node for value in _values(item, path)]
+    if not isinstance(node, dict):
+        return [] if path or node is None else [node]
+    if path in node:
+        return _values(node[path], "")
+    return [
+        value
+        for key, child in node.items()
+        if path.startswith(f"{key}.")
+        for value in _values(child, path[len(key) + 1 :])
+    ]
+
+
+def json_lines(lines: Iterable[bytes], name: str, fields: Fields) -> Iterator[tuple[str, Json]]:
+    # Here and below, the standard parser: faster ones refuse the lone surrogates that garbled text may hold.
+    records = bad_lines = 0
+    for number, line in enumerate(lines, 1):
+        try:
+            record = json.loads(line.decode("utf-8-sig", "replace"))
+        except (ValueError, RecursionError):
+            record = None
+        if isinstance(record, dict):
+            records += 1
+            yield f"{name}:{number}", record
+        elif line.strip():
+            bad_lines += 1
+            fields.first_bad_line = fields.first_bad_line or f"{name}:{number}"
+    fields.bad_lines += bad_lines
+    if bad_lines and not records:
+        raise SetupError(f"{name} is not JSON Lines: it needs one JSON object on each line, in UTF-8")
+
+
+def own_records(settings: Settings) -> Iterator[tuple[str, Json]]:
+    with open_index(settings) as index:
+        for chunk in index.export():
+            yield chunk.id, {"content": chunk.content, "metadata": chunk.metadata}
+
+
+def opensearch_records(settings: Settings, index: str, fields: Fields) -> Iterator[tuple[str, Json]]:
+    """Every record at one moment. The server prepares each page while the one before it is judged."""
+    import opensearchpy
+
+    from docsluice.index.opensearch_client import connect, translating_errors
+
+    with closing(connect(settings)) as client, translating_errors(), ThreadPoolExecutor(1) as ahead:
+        client.transport.deserializer = opensearchpy.serializer.Deserializer(
+            {"application/json": opensearchpy.JSONSerializer()}
+        )
+        body = {"size": PAGE, "sort": ["_doc"], "_source": [fields.text, fields.document]}
+        wanted = "_scroll_id,timed_out,_shards.failed,hits.total,hits.hits._id,hits.hits._source"
+        try:
+            page = client.search(index=index, body=body, scroll=KEEP_ALIVE, filter_path=wanted)
+        except opensearchpy.NotFoundError:
+            raise SetupError(f"OpenSearch has no index or alias {index!r}") from None
+        if "_scroll_id" not in page:
+            raise SetupError(f"no index in OpenSearch matches {index!r}")
+        unseen = page["hits"]["total"]["value"]
+        try:
+            while hits := page["hits"].get("hits"):
+                if page["timed_out"] or page["_shards"]["failed"]:
+                    break
+                position = {"scroll_id": page["_scroll_id"], "scroll": KEEP_ALIVE}
+                following = ahead.submit(client.scroll, body=position, filter_path=wanted)
+                unseen -= len(hits)
+                for hit in hits:
+                    yield hit["_id"], {"_id": hit["_id"], **hit.get("_source", {})}
+                page = following.result()
+            if unseen or page["timed_out"] or page["_shards"]["failed"]:
+                raise Unavailable("some shards did not answer, so the audit would be incomplete")
+        finally:
+            with suppress(opensearchpy.TransportError):  # it expires by itself
+                client.clear_scroll(body={"scroll_id": [page["_scroll_id"]]})
