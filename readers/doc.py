@@ -118,7 +118,7 @@ def _stories(stream: bytes, pieces: list[Piece]) -> list[str]:
         for start, end, width in pieces
     )
     bounds = [0, *accumulate(2 * length for length in struct.unpack_from("<8I", stream, 0x4C))]
-    if bounds[-1] > len(units):
+    if bounds[-1] > len(units) or bytes(128) in units[: bounds[1]]:
         raise Unreadable(Reason.CORRUPT, "the file holds less text than it declares")
     return [units[start:end].decode("utf-16-le", "replace") for start, end in pairwise(bounds)]
 

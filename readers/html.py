@@ -35,8 +35,8 @@ def read(data: bytes, options: ReadOptions) -> Document:
     return one_section(blocks_of(_text_of(data)))
 
 
-def blocks_of(page: str, not_shown: frozenset[str] = NOT_SHOWN) -> list[Block]:
-    reader = _Reader(not_shown)
+def blocks_of(page: str) -> list[Block]:
+    reader = _Reader()
     parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
     # Browsers go on after the end of the body; the parser does not always.
     page = re.sub(r"(?i)</(?:body|html)\s*>", "", page.replace("\0", "").lstrip("\ufeff"))
@@ -60,19 +60,26 @@ def _archived_pages(data: bytes) -> list[str]:
 
 
 def _text_of(data: bytes, charset: str = "") -> str:
-    """An editor that saves a page again leaves the old declaration in it, so valid UTF-8 outranks that."""
     declared = DECLARED_CHARSET.search(data, 0, 1 << 16)
-    charset = declared[1].decode() if declared else charset
-    if b"\0" not in data[:100] and b"\x1b$" not in data:
-        with suppress(UnicodeDecodeError):
-            return data.decode("utf-8")
+    try:
+        label = (declared[1].decode() if declared else charset).lower()
+        codec = codecs.lookup(label.removeprefix("x-").replace("windows-", "cp")).name
+    except LookupError:
+        codec = "utf-8"
+    codec = "utf-8" if codec.startswith(("utf-16", "utf-32")) else WIDER.get(codec, codec)
+    if b"\0" in data[:100] or (b"\x1b$" in data and codec == "utf-8"):
+        return decode(data)
+    # An editor that saves a page again leaves the old declaration in it, so valid UTF-8 outranks that.
+    # But a few double-byte characters can be valid UTF-8 by chance.
+    with suppress(UnicodeDecodeError):
+        text = data.decode("utf-8")
+        if not codec.startswith(("cp9", "gb", "euc", "iso2022")) or re.search("[^\0-\u07ff]", text):
+            return text
     with suppress(LookupError, ValueError):
-        name = codecs.lookup(re.sub(r"(?i)^x-|^windows-(?=949|874)", "", charset)).name
-        if not name.startswith(("utf-16", "utf-32")) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
-            text = data.decode(WIDER.get(name, name), "replace")
-            # A few bad bytes, as where a script cut a character in half, do not disprove the declaration.
-            if text.count("\ufffd") * 50 <= len(text) - len(text.encode("ascii", "ignore")):
-                return text
+        text = data.decode(codec, "replace")
+        # A few bad bytes, as where a script cut a character in half, do not disprove the declaration.
+        if text.count("\ufffd") * 50 <= len(text) - len(text.encode("ascii", "ignore")):
+            return text
     return decode(data)
 
 
@@ -122,8 +129,7 @@ def _has_heading(blocks: list[Block]) -> bool:
 class _Reader:
     """Takes the parser's events, so no tree is built and unclosed tags cost nothing."""
 
-    def __init__(self, not_shown: frozenset[str]) -> None:
-        self.not_shown = not_shown
+    def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.title: list[Block] = []
         self.pieces: list[str] = []
@@ -137,7 +143,7 @@ class _Reader:
             self.pieces.append(text)
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        if tag in self.not_shown:
+        if tag in NOT_SHOWN:
             self.hidden += 1
         elif self.hidden:
             return
@@ -179,7 +185,7 @@ class _Reader:
 
     def end(self, tag: str) -> None:
         if self.hidden:
-            self.hidden -= tag in self.not_shown
+            self.hidden -= tag in NOT_SHOWN
         elif tag in BLOCKS:
             self._flush(self.title if tag == "title" else None)
             match tag:

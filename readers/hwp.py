@@ -103,6 +103,8 @@ def _records(stream: bytes) -> list[Record]:
                 levels.append(level)
                 families.append(children)
         elif not header:
+            if stream[offset:].strip(b"\0"):
+                raise ValueError("a hole in the middle of the records")
             break  # padding
         offset += size
     if offset > end or not top:

@@ -9,7 +9,10 @@ from docsluice.readers.numbering import Level, Numbering
 from docsluice.readers.package import NAME, Element, Package, whole_number
 from docsluice.schemas.document import Block, Document, Paragraph, ReadOptions
 
-FORMATTING = re.compile(rb"<hp:(?:linesegarray>(?:<hp:lineseg [^>]*/>)*</hp:linesegarray>|cell(?:Sz|Margin) [^<>]*/>)")
+FORMATTING = re.compile(
+    rb"<hp:(?:linesegarray>(?:<hp:lineseg [^>]*/>)*</hp:linesegarray>"
+    rb'|cell(?:Sz [^>]*|Margin [^>]*|Span colSpan="1" rowSpan="1")/>|run charPrIDRef="\d+"/>)'
+)
 HEADER_FORMATTING = re.compile(
     rb"<(hh:(?:fontfaces|borderFills|charProperties|tabProperties)|hp:switch)\b(?:[^<]*<(?!/?\1))*[^<]*</\1>"
 )
@@ -143,6 +146,7 @@ def _table(element: Element, outline: Outline) -> list[Block]:
                     case "cellSpan":
                         height, width = _number(child, "rowSpan") or 1, _number(child, "colSpan") or 1
                     case _:
-                        blocks += _contents(child, outline)
+                        for paragraph in child:
+                            blocks += _paragraph(paragraph, outline)
             cells.append(Cell(row, column, height, width, blocks))
     return caption + table(cells)

@@ -43,12 +43,15 @@ def table(cells: list[Cell], header_rows: int | None = None) -> list[Block]:
             merge = Merge(row, column, min(row + down, height) - 1, min(column + across, width) - 1)
             if merge[:2] != merge[2:]:
                 merges.append(merge)
-        for block in blocks:
-            if isinstance(block, Grid):
-                nested.append(block)
-            else:
-                before = rows[row][column]
-                rows[row][column] = f"{before}\n{block.text}" if before else block.text
+        if blocks:
+            # In a file whose cells overlap, neither is lost.
+            lines = [rows[row][column]] if rows[row][column] else []
+            for block in blocks:
+                if isinstance(block, Grid):
+                    nested.append(block)
+                else:
+                    lines.append(block.text)
+            rows[row][column] = "\n".join(lines)
     # A header is marked so that it repeats on each page, and people mark whole tables too.
     marked = header_rows if header_rows and header_rows < height else None
     return [Grid(rows, merges, marked), *nested] if any(map(any, rows)) else nested

@@ -5,14 +5,20 @@ import re
 import cmarkgfm
 
 from docsluice.readers.decoding import decode
-from docsluice.readers.html import blocks_of
+from docsluice.readers.html import BLOCKS, blocks_of
 from docsluice.readers.layout import one_section
 from docsluice.schemas.document import Document, ReadOptions
 
 FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(?=[\w-]+:)(.*?)\n(?:---|\.\.\.)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 RENDERING = cmarkgfm.Options.CMARK_OPT_UNSAFE | cmarkgfm.Options.CMARK_OPT_HARDBREAKS
 # No strikethrough: in Korean and Japanese a tilde marks a range, as in 3~5.
-EXTENSIONS = ["table", "tagfilter"]
+EXTENSIONS = ["table"]
+NOT_TEXT = re.compile(r"^ *<(script|style|svg)\b(?:[^<]*<(?!/?\1))*[^<]*</\1>", re.MULTILINE | re.IGNORECASE)
+INLINE = "a abbr b big br cite code col colgroup del em font i img input ins kbd mark picture q rp rt ruby s samp small"
+INLINE += " source span strike strong sub sup tt u var video wbr"
+# Prose also puts other words in angle brackets, as in List<String>. Those are text, and hide nothing after them.
+TAGS = "|".join(sorted(BLOCKS.union(INLINE.split()) - {"title", "textarea"}))
+NOT_A_TAG = re.compile(rf"<(?!!--|/?(?:{TAGS})[\s/>])", re.IGNORECASE)
 
 
 def read(data: bytes, options: ReadOptions) -> Document:
@@ -20,5 +26,4 @@ def read(data: bytes, options: ReadOptions) -> Document:
     # A footnote stays where it is written; as a link definition it would vanish.
     text = re.sub(r"(?m)^(\[\^[^\]\n]{1,50}\]):", r"\1 ", text)
     page = cmarkgfm.markdown_to_html_with_extensions(text, RENDERING, EXTENSIONS)
-    # A tag that prose merely mentions, such as <template>, must not hide what follows it.
-    return one_section(blocks_of(page, not_shown=frozenset()))
+    return one_section(blocks_of(NOT_A_TAG.sub("&lt;", NOT_TEXT.sub("", page))))

@@ -147,6 +147,8 @@ class _Reader:
                 self._word(symbol, None)
             else:
                 raw = bytes.fromhex(escaped.replace(b"\\'", b"").decode()) if escaped else symbol or text
+                if self.outer and bytes(256) in raw:
+                    raise Unreadable(Reason.CORRUPT, "part of the file is overwritten with zeros")
                 raw = raw.translate(None, b"\r\n\0") if text else raw
                 self.pending += raw[self.to_skip :]
                 self.to_skip = max(self.to_skip - len(raw), 0)
@@ -168,7 +170,7 @@ class _Reader:
                 self.margins[MARGINS[kind]] += blocks
             elif kind in (b"listtext", b"pntext"):
                 label = "".join(getattr(block, "text", "") for block in blocks)
-                self.stories[-1].pieces.append(f"{label} " if len(label) > 1 or label.isdigit() else BULLET)
+                self.stories[-1].pieces.append(BULLET if len(label) == 1 and not label.isdigit() else f"{label} ")
             else:
                 self.stories[-1].following += blocks
         if self.outer:
@@ -192,7 +194,7 @@ class _Reader:
 
     def _add(self, text: str) -> None:
         style = self.style
-        if style.target == b"stylesheet" and (heading := re.match(r"(?i)\s*heading ([1-9])\b", text)):
+        if style.target == b"stylesheet" and (heading := re.match(r"(?i)\s*heading ([1-9])[;,]", text)):
             self.heading_levels[style.paragraph_style] = int(heading[1])
         elif not (style.target or style.deleted or (style.hidden and self.skip_hidden)):
             self.stories[-1].pieces.append(text)
