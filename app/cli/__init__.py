@@ -10,6 +10,7 @@ from importlib import import_module
 COMMANDS = {
     "ingest": "Read, gate and index files in this process",
     "inspect": "Show each file's verdict and chunks, and store nothing",
+    "audit": "Find garbled documents in a folder, an export or any index",
     "search": "Find live chunks by keyword",
     "status": "Show where documents stand, and why",
     "export": "Print every live chunk as a line of JSON",
