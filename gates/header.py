@@ -45,6 +45,10 @@ BARE_WORKSHEETS = (
     b"\x09\x08\x08\x00",
     b"\x09\x08\x10\x00",
 )
+ERROR_TITLE = (
+    rb"<title>\s*(?:(?:log|sign) ?in|error|access denied|%b"
+    rb"|[45]\d\d\W{1,3}(?:not found|forbidden|unauthorized|bad \w+|internal server error|service [\w ]{1,30}))\s*<"
+) % "로그인".encode()
 
 
 def identify(data: bytes, name: str) -> Format:
@@ -140,6 +144,8 @@ def _markup_format(data: bytes, start: str, extension: str) -> Format:
     page = data[: 1 << 20].replace(b"\0", b"").lower()
     if re.search(rb"<input\b[^<>]{0,500}type\s*=\s*[\"']?password", page):
         raise _mismatch(extension, "a login page, perhaps from a failed download")
+    if re.search(ERROR_TITLE, page):
+        raise _mismatch(extension, "a web server's login or error page, from a failed download")
     if Format.CSV in family and b"<table" not in page:
         if b"<frameset" in page:
             raise Unreadable(Reason.UNSUPPORTED, "the workbook was saved as a web page, with its sheets in other files")

@@ -22,7 +22,7 @@ NOT_A_TAG = re.compile(rf"<(?!!--|/?(?:{TAGS})[\s/>])", re.IGNORECASE)
 
 
 def read(data: bytes, options: ReadOptions) -> Document:
-    text = FRONT_MATTER.sub("~~~~~~\n\\1\n~~~~~~\n", decode(data).lstrip("\ufeff"))
+    text = FRONT_MATTER.sub("~~~~~~\n\\1\n~~~~~~\n", decode(data))
     # A footnote stays where it is written; as a link definition it would vanish.
     text = re.sub(r"(?m)^(\[\^[^\]\n]{1,50}\]):", r"\1 ", text)
     page = cmarkgfm.markdown_to_html_with_extensions(text, RENDERING, EXTENSIONS)

@@ -103,5 +103,5 @@ def test_markdown(text, expected):
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_plain_text_paragraphs(ending):
-    text = "\ufeffa\n  b\n \n\nc\n\x1a".replace("\n", ending)
+    text = "\ufeffa\n  \x1b[32mb\x1b[0m\n \n\nc\n\x1a".replace("\n", ending)
     assert outline(*read(text, "a.txt").parts) == ["a\n  b", "c"]
