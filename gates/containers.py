@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Callable
 from typing import Any
 
 from docsluice.schemas.document import Format
@@ -39,14 +40,28 @@ RIGHTS_MANAGED = "the file is locked by rights management"
 
 
 def zip_format(data: bytes, extension: str) -> Format:
+    return _look_inside("zip", extension, lambda: _package_format(zipfile.ZipFile(io.BytesIO(data))))
+
+
+def ole_format(data: bytes, extension: str, may_be_workbook: bool) -> Format:
+    import olefile
+
+    return _look_inside(
+        "OLE", extension, lambda: _compound_format(olefile.OleFileIO(io.BytesIO(data)), may_be_workbook)
+    )
+
+
+def _look_inside(container: str, extension: str, look: Callable[[], Format | None]) -> Format:
     try:
-        kind = _package_format(zipfile.ZipFile(io.BytesIO(data)))
+        kind = look()
     except (Unreadable, MemoryError):
         raise
     except Exception:
-        raise Unreadable(Reason.CORRUPT, "the file's zip container is damaged or cut short") from None
+        raise Unreadable(Reason.CORRUPT, f"the file's {container} container is damaged or cut short") from None
     if kind is None:
-        raise Unreadable(Reason.HEADER_MISMATCH, f"the file is named .{extension} but is another kind of zip archive")
+        raise Unreadable(
+            Reason.HEADER_MISMATCH, f"the file is named .{extension} but is another kind of {container} file"
+        )
     return kind
 
 
@@ -73,20 +88,6 @@ def _package_format(archive: zipfile.ZipFile) -> Format | None:
         if found := [sign for sign in signs if sign in declared]:
             return signs[min(found, key=declared.find)]
     return None
-
-
-def ole_format(data: bytes, extension: str, may_be_workbook: bool) -> Format:
-    import olefile
-
-    try:
-        kind = _compound_format(olefile.OleFileIO(io.BytesIO(data)), may_be_workbook)
-    except (Unreadable, MemoryError):
-        raise
-    except Exception:
-        raise Unreadable(Reason.CORRUPT, "the file's OLE container is damaged or cut short") from None
-    if kind is None:
-        raise Unreadable(Reason.HEADER_MISMATCH, f"the file is named .{extension} but is another kind of OLE file")
-    return kind
 
 
 def _compound_format(ole: Any, may_be_workbook: bool) -> Format | None:

@@ -240,8 +240,9 @@ class _Reader:
             case _ if word in STORIES:
                 self._set(table_depth=0, paragraph_style=0, level=0)
                 self.stories.append(_Story(word, len(self.outer)))
-            case _ if not self.style.target:
-                self._table_word(word, value)
+            case _:
+                if not self.style.target:
+                    self._table_word(word, value)
 
     def _end_paragraph(self, depth: int) -> None:
         self._decode()
@@ -272,6 +273,8 @@ class _Reader:
                 story.at_depth(1 if word == b"row" else max(len(story.tables), 2))
                 story.tables[-1].end_row(-10_000, story.edges.get(word == b"nestrow", []))
                 self.in_nested_row = False
+            case _:
+                pass
 
 
 def _codec(code_page: int) -> str:

@@ -78,7 +78,7 @@ def test_content_that_fits_the_extension_passes(name, data, kind):
         ("a.xlsx", DOCX, "header_mismatch", "DOCX"),
         ("a.txt", b"%PDF-1.4\n", "header_mismatch", "PDF"),
         ("a.xls", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "header_mismatch", "picture"),
-        ("a.docx", zipped({"photo.jpg": ""}), "header_mismatch", "zip archive"),
+        ("a.docx", zipped({"photo.jpg": ""}), "header_mismatch", "zip file"),
         ("a.txt", bytes(5000), "header_mismatch", "zeros"),
         ("a.docx", DOCX[:-30], "corrupt", "cut short"),
         ("a.doc", compound({"WordDocument": b""})[:2000], "corrupt", "cut short"),
