@@ -109,7 +109,7 @@ def _read(data: bytes, kind: Format | str, options: ReadOptions) -> Document:
 def _judge(document: Document, options: ReadOptions) -> _Legibility:
     legibility = _Legibility()
     for part in document.parts:
-        if part.condition is Condition.READ and part.evidence and (objection := evidence.objection(part.evidence)):
+        if part.condition is Condition.READ and (objection := evidence.objection(part)):
             legibility.refused[part.number] = objection
     rest = [part for part in document.parts if part.number not in legibility.refused]
     for number, judgement in judge_document(replace(document, parts=rest), options.legibility).items():
@@ -158,7 +158,9 @@ def _publishable(document: Document, legibility: _Legibility, findings: Findings
 
 def _explain(coverage: Coverage, legibility: _Legibility) -> str:
     causes = {number: f"garbled ({legibility.refused.get(number, 'not judged')})" for number in coverage.garbled}
-    causes |= dict.fromkeys(coverage.scanned, "a picture of text") | dict.fromkeys(coverage.failed, "could not be read")
+    causes |= dict.fromkeys(coverage.scanned, "a picture with no text layer") | dict.fromkeys(
+        coverage.failed, "could not be read"
+    )
     return _by_cause(coverage, causes) or "the file holds no text"
 
 

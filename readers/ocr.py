@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,9 +16,12 @@ from docsluice.schemas.document import Block, Paragraph, Part, ReadOptions
 PAGE_SECONDS = 120.0  # for each run of Tesseract; a page of A4 takes a few
 DPI = 300
 MAX_SIDE = 7000  # pixels
-MIN_CONFIDENCE = 75  # Tesseract's own, out of 100
+MIN_CONFIDENCE = 80  # Tesseract's own, out of 100. The wrong script gives 30 to 60.
 MIN_CHARACTERS_PER_WRITING = 0.5  # fewer, and it skipped lines that it couldn't read
 MAX_LANGUAGES = 3  # each one more slows it down and adds look-alike letters
+
+_FIND_COLUMNS, _ONE_COLUMN = "3", "4"  # page segmentation modes
+_KOREAN = re.compile("[가-힣]{2}")
 
 # Tesseract's names for scripts, and the languages to try for each.
 _LANGUAGES_BY_SCRIPT = {
@@ -53,7 +57,10 @@ def setup(options: ReadOptions) -> str:
 
 def recognise(data: bytes, numbers: Iterable[int], options: ReadOptions) -> Iterator[tuple[int, Part | Failure]]:
     """Reads these pages of a PDF from their pictures."""
+    from pypdfium2 import PdfiumError
+
     from docsluice.readers.pdf import opened
+    from docsluice.readers.pdf_annotations import annotations
 
     absent = [name for name in options.ocr_languages.split("+") if name and name not in _installed()]
     with opened(data) as pdf:
@@ -61,14 +68,17 @@ def recognise(data: bytes, numbers: Iterable[int], options: ReadOptions) -> Iter
             if absent:  # Tesseract would carry on with the others
                 yield number, Failure(f"Tesseract lacks the language data {'+'.join(absent)}")
                 continue
-            page = pdf[number - 1]
             try:
-                blocks = _read_page(page, options.ocr_languages)
+                with closing(pdf[number - 1]) as page:
+                    blocks = _read_page(page, options.ocr_languages)
+                    if isinstance(blocks, list):
+                        blocks += annotations(page.raw, pdf.formenv)
+            except (PdfiumError, MemoryError):
+                blocks = Failure("the page could not be drawn")
             except subprocess.TimeoutExpired:
                 blocks = Failure(f"Tesseract took more than {PAGE_SECONDS:g} s")
             except (subprocess.CalledProcessError, OSError):
                 blocks = Failure("Tesseract stopped with an error")
-            page.close()
             yield number, blocks if isinstance(blocks, Failure) else Part("page", number, blocks, ocr=True)
 
 
@@ -115,11 +125,26 @@ def _picture(page: Any, rotation: int) -> bytes:
 
 
 def _attempt(picture: bytes, languages: str, writing: int) -> list[Block] | Failure:
+    """Tesseract's search for columns takes stretches of Korean for vertical text, and loses them."""
+    others = "+".join(name for name in languages.split("+") if name != "kor")
+    if others == languages:
+        return _recognise(picture, languages, _FIND_COLUMNS, writing)
+    result = _recognise(picture, languages, _ONE_COLUMN, writing)
+    if others and isinstance(result, list):
+        text = Part("page", 0, result).text()
+        if not _KOREAN.search(text):
+            in_columns = _recognise(picture, others, _FIND_COLUMNS, writing)
+            return in_columns if isinstance(in_columns, list) else result
+    return result
+
+
+def _recognise(picture: bytes, languages: str, layout: str, writing: int) -> list[Block] | Failure:
     with TemporaryDirectory() as folder:
         base = Path(folder, "page")
         # Only the plain text has Korean word spacing, and only the table has confidences.
         settings = ["preserve_interword_spaces=1", "tessedit_create_txt=1", "tessedit_create_tsv=1"]
-        _tesseract(picture, str(base), "-l", languages, *(word for setting in settings for word in ("-c", setting)))
+        flags = [word for setting in settings for word in ("-c", setting)]
+        _tesseract(picture, str(base), "-l", languages, "--psm", layout, *flags)
         text = base.with_suffix(".txt").read_text("utf-8", "replace")
         table = base.with_suffix(".tsv").read_text("utf-8", "replace")
     rows = (line.split("\t") for line in table.split("\n")[1:])

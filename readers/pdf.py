@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,22 +16,17 @@ from docsluice.readers import pdf_native as native
 from docsluice.readers.pdf_annotations import annotations, wide_string
 from docsluice.readers.pdf_drawing import Drawing, survey
 from docsluice.readers.pdf_lattice import Lattice, find_lattices
-from docsluice.readers.pdf_picture import writing_on
 from docsluice.readers.pdf_prose import Typesetter, title_key
+from docsluice.readers.pdf_scans import has_ocr_layer, unread_writing
 from docsluice.readers.pdf_tables import Table, fill, same_columns
 from docsluice.readers.pdf_text import Line, TextLayer
 from docsluice.schemas.document import Block, Condition, Document, Evidence, Part, ReadOptions
 from docsluice.schemas.states import Reason, Unreadable
 
 MAX_PAGES = 50_000
-# Amounts of writing are in the units of `writing_on`; a full line of A4 is about 50.
-MIN_WRITING = 25
-MAX_COVER_WRITING = 120
-MAX_STAMP_GLYPHS = 400  # a page with more text than this is no scan under a stamp
-MIN_SCAN_SHARE = 0.35  # of the page; a smaller picture beside text is a figure
-MAX_PAGE_NUMBER_GLYPHS = 12
-_SEGMENTS_PER_GLYPH = 10  # the least that an outlined letter takes
+MAX_COVER_WRITING = 150  # about three lines of body text
 _MARGIN = 0.08  # of the page's height, where running heads stand
+_HEADER_GAP = 8.0  # points; too little for a line of text
 _DIGITS = re.compile(r"\d+")
 
 
@@ -48,6 +44,13 @@ def read(data: bytes, options: ReadOptions) -> Document:
 
         for number in damaged_pages(data, suspects):
             parts[number - 1] = Part("page", number, condition=Condition.FAILED)
+    conditions = {part.condition for part in parts}
+    if reader.cover and Condition.READ in conditions and parts[0].condition is Condition.SCANNED:
+        parts[0].condition = Condition.READ if parts[0].blocks else Condition.BLANK
+    elif conditions == {Condition.BLANK}:
+        # A file of nothing but pictures may hold a few large words. There is nothing to lose by trying OCR.
+        for number in reader.pictures:
+            parts[number - 1].condition = Condition.SCANNED
     return Document(parts, reader.page_count)
 
 
@@ -63,6 +66,8 @@ def opened(data: bytes) -> Iterator[Any]:
                 raise Unreadable(Reason.ENCRYPTED, "the PDF is locked by a certificate or by DRM") from None
             raise Unreadable(Reason.CORRUPT, "the PDF is damaged or cut short") from None
         with closing(pdf):
+            if pdf.get_formtype() in (raw.FORMTYPE_ACRO_FORM, raw.FORMTYPE_XFA_FOREGROUND):
+                pdf.init_forms()
             yield pdf
 
 
@@ -80,14 +85,12 @@ class _PageReader:
         self.page_count = len(pdf)
         self.typesetter = Typesetter()
         self.empty_pages: list[int] = []
+        self.pictures: list[int] = []  # pages with nothing else
+        self.cover = False  # the first page is a picture with no more writing than a title
         self._pdf = pdf
         self._titles = _outline(pdf)
         self._open_table: Lattice | None = None  # one that ran to the foot of the page before
         self._running_heads: set[tuple[str, int]] = set()
-        self._form = None
-        if pdf.get_formtype() == raw.FORMTYPE_ACRO_FORM or pdf.get_formtype() == raw.FORMTYPE_XFA_FOREGROUND:
-            pdf.init_forms()
-            self._form = pdf.formenv
 
     def part(self, number: int) -> Part:
         continued, self._open_table = self._open_table, None
@@ -103,10 +106,16 @@ class _PageReader:
             self.empty_pages.append(number)
         text = layer.text
         evidence = Evidence(len(text) - text.count(" ") - 2 * text.count("\r\n"), layer.unmapped())
-        blocks = self._blocks(number, page, layer, drawing, continued) + annotations(page.raw, self._form)
-        is_cover = self.page_count > 1 and number in (1, self.page_count)
-        if _is_scan(page, drawing, evidence, MAX_COVER_WRITING if is_cover and number == 1 else MIN_WRITING):
+        blocks = self._blocks(number, page, layer, drawing, continued) + annotations(page.raw, self._pdf.formenv)
+        evidence.from_ocr = has_ocr_layer(page, drawing)
+        unread = unread_writing(page, drawing, evidence.glyphs)
+        if unread.scanned:
+            if number == 1 and unread.scanned < MAX_COVER_WRITING:
+                self.cover = True
             return Part("page", number, blocks, condition=Condition.SCANNED)
+        evidence.outlined = unread.outlined
+        if drawing.pictures and not blocks:
+            self.pictures.append(number)
         return Part("page", number, blocks, condition=Condition.READ if blocks else Condition.BLANK, evidence=evidence)
 
     def _blocks(
@@ -119,6 +128,8 @@ class _PageReader:
         if tables:
             _, top, _, bottom = layer.upright(np.array([page.get_bbox()]))[0].tolist()
             self._link(tables, lines, top, bottom, continued)
+        if not layer.text.isascii():
+            self.typesetter.study_wrapping(lines)
         titles = self._titles.get(number, {})
         starts = [line.start for line in lines] if tables else []
         blocks: list[Block] = []
@@ -141,34 +152,12 @@ class _PageReader:
         if continued and same_columns(continued, first.lattice):
             first.grid.continues = all(head in self._running_heads or len(head[0]) < 6 for head in heads)
         self._running_heads |= heads
+        for upper, lower in pairwise(tables):  # a header is often drawn as a box of its own
+            gap = lower.lattice.ys[0] - upper.lattice.ys[-1]
+            lower.grid.continues = 0 <= gap < _HEADER_GAP and same_columns(upper.lattice, lower.lattice)
         below = sum(line.y > last.ys[-1] for line in lines)
         if below <= 3 and last.ys[-1] > (top + bottom) / 2:
             self._open_table = last
-
-
-def _is_scan(page: Any, drawing: Drawing, evidence: Evidence, least: int) -> bool:
-    """Whether pictures or shapes show writing that the text layer lacks. Notes outlined text in `evidence`."""
-    glyphs = evidence.glyphs
-    outlines = drawing.shape_segments > _SEGMENTS_PER_GLYPH * max(least, glyphs // 2)
-    pictures = False
-    if drawing.pictures and glyphs <= MAX_STAMP_GLYPHS:
-        boxes = np.vstack(drawing.pictures)
-        width, height = page.get_size()
-        share = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1).sum() / (width * height)
-        pictures = share >= (MIN_SCAN_SHARE if glyphs > MAX_PAGE_NUMBER_GLYPHS else 0.02)
-    silent_glyphs = not glyphs and bool(drawing.texts)
-    if not (outlines or pictures or silent_glyphs):
-        return False
-    if glyphs:
-        for text in drawing.texts:
-            native.set_active(text, 0)
-    writing = writing_on(page)
-    if writing < least:
-        return False
-    if not glyphs or (pictures and writing > 2 * glyphs):
-        return True
-    evidence.outlined = writing if outlines else 0
-    return False
 
 
 def _outline(pdf: Any) -> dict[int, dict[str, int]]:

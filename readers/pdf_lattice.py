@@ -84,10 +84,29 @@ def find_lattices(boxes: Floats) -> list[Lattice]:
     lattices = []
     for bits, across in groups.items():
         down = [rule for index, rule in enumerate(plumb_rules) if bits >> index & 1]
-        xs, ys = _edges(down, across), _edges(across, down)
-        if len(xs) > 2 and len(ys) > 1 and len(xs) * len(ys) <= _MAX_CELLS:
-            lattices.append(Lattice(xs, ys, across, down))
+        if lattice := _lattice(across, down):
+            lattices.append(lattice)
     return sorted(lattices, key=lambda lattice: lattice.area)
+
+
+def _lattice(level: list[Rule], plumb: list[Rule]) -> Lattice | None:
+    xs = _edges(plumb, level)
+    if len(xs) < 3:
+        return None
+    level = _borders(level, xs)
+    if not level:
+        return None
+    ys = _edges(level, plumb)
+    plumb = _borders(plumb, ys)
+    if not plumb:
+        return None
+    xs = _edges(plumb, level)
+    return Lattice(xs, ys, level, plumb) if len(xs) > 2 and len(xs) * len(ys) <= _MAX_CELLS else None
+
+
+def _borders(rules: list[Rule], crossing: list[float]) -> list[Rule]:
+    """Those that run from one edge to another. An underline or a tick mark ends inside its cell."""
+    return [r for r in rules if bisect_left(crossing, r[2] + 2 * SNAP) - bisect_left(crossing, r[1] - 2 * SNAP) > 1]
 
 
 def _rules(boxes: Floats) -> Floats:

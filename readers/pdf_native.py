@@ -46,6 +46,7 @@ page_object_count = _unchecked(raw.FPDFPage_CountObjects)
 form_object = _unchecked(raw.FPDFFormObj_GetObject, Handle)
 form_object_count = _unchecked(raw.FPDFFormObj_CountObjects)
 object_type = _unchecked(raw.FPDFPageObj_GetType)
+text_render_mode = _unchecked(raw.FPDFTextObj_GetTextRenderMode)
 set_active = _unchecked(raw.FPDFPageObj_SetIsActive)
 segment_count = _unchecked(raw.FPDFPath_CountSegments)
 segment = _unchecked(raw.FPDFPath_GetPathSegment, Handle)
@@ -60,7 +61,7 @@ _draw_mode = _unchecked(raw.FPDFPath_GetDrawMode)
 _BATCH = 512
 _WIDTH = 6  # the widest result is a matrix
 _buffer = (ctypes.c_float * (_BATCH * _WIDTH))()
-_results = np.frombuffer(_buffer, np.float32).reshape(_BATCH, _WIDTH)
+_results = np.ctypeslib.as_array(_buffer).reshape(_BATCH, _WIDTH)
 _columns = [[ctypes.byref(_buffer, 4 * (row * _WIDTH + column)) for row in range(_BATCH)] for column in range(4)]
 
 
@@ -98,7 +99,6 @@ def segment_points(segments: Sequence[Handle]) -> Floats:
 
 
 def are_stroked(paths: Sequence[Handle]) -> NDArray[np.bool_]:
-    # The flag is an int; read as a float it could be flushed to zero.
     fill, stroke = ctypes.c_int(), ctypes.c_int()
     outs = ctypes.byref(fill), ctypes.byref(stroke)
     return np.array([_draw_mode(path, *outs) and stroke.value for path in paths], bool)

@@ -11,15 +11,16 @@ from docsluice.schemas.document import Block, Heading, Paragraph, Part
 MAX_HEADING_CHARACTERS = 120
 HEADING_SCALE = 1.15  # of the body's size
 MAX_HEADING_LEVEL = 4
-MIN_TABULAR_LINES = 3
+MIN_TABULAR_LINES = 2
 
 _ITEM = re.compile(
     r"[•·∙◦▪‣※*ㅇ\u25a0-\u25ff\u2460-\u24ff\u2700-\u27bf\ue000-\uf8ff]|[-–]\s"
     r"|\(?(?:\d{1,2}|[a-z가나다라마바사아자차카타파하])[.)]\s|제\s?\d+\s?조\s?\("
 )
 _ENDS_IN_FIGURES = re.compile(r"(?: [-+(]?\d[\d.,%)]*){3} ?$")
+_DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[^\W\d_]{2}")
-_NUMBERING = re.compile(r"^[\d.\s]+|\s+")
+_NUMBERING = re.compile(r"^[\d.]+|\s+")
 
 
 class Typesetter:
@@ -29,6 +30,13 @@ class Typesetter:
         self._characters_by_size: Counter[int] = Counter()
         self._short: dict[int, int] = {}  # the size of each paragraph that could be a heading, by its id
         self._outlined = 0
+        self._wraps = self._wraps_at_spaces = 0
+
+    def study_wrapping(self, lines: list[Line]) -> None:
+        """Learns whether the file has the spaces at which Korean lines wrap. Some have one only after a paragraph."""
+        ends = [a.text[-1] for a, b in pairwise(lines) if a.text[-2:-1] >= "가" and abs(a.right - b.right) < 2 * a.size]
+        self._wraps += len(ends)
+        self._wraps_at_spaces += ends.count(" ")
 
     def blocks(self, lines: list[Line], titles: dict[str, int]) -> list[Block]:
         """`titles` holds the outline's entries for this page, by `title_key`. Each is used once."""
@@ -37,12 +45,13 @@ class Typesetter:
         # Line spacing is the common step, and a paragraph ends at a larger one.
         spacing = 1.25 * (steps[len(steps) // 3] if len(steps) > 2 else 1.4)
         blocks: list[Block] = []
+        spaces_kept = 8 * self._wraps_at_spaces > self._wraps
         for tabular, stretch in _stretches(lines):
             if tabular:
                 blocks.append(Paragraph(tidy("\n".join([line.text.rstrip() for line in stretch])), tabular=True))
                 continue
             for level, group in _paragraphs(stretch, spacing, titles):
-                text = tidy(_flow(group))
+                text = tidy(_flow(group, spaces_kept))
                 size = round(group[0].size * 2)
                 self._characters_by_size[size] += len(text)
                 self._outlined += bool(level)
@@ -64,6 +73,13 @@ class Typesetter:
             and isinstance(block, Paragraph)
             and not block.text.endswith((".", "。", ","))
             and _WORD.search(block.text.replace(" ", ""))
+        ]
+        repeats = Counter(_DIGITS.sub("", text) for *_, text, _ in found)
+        running_heads = {text for text, count in repeats.items() if count >= max(3, 0.8 * len(parts))}
+        found = [
+            (blocks, index, text, size)
+            for blocks, index, text, size in found
+            if not (_DIGITS.sub("", text) in running_heads and index in (0, len(blocks) - 1))
         ]
         sizes = sorted({size for *_, size in found}, reverse=True)
         for blocks, index, text, size in found:
@@ -128,6 +144,8 @@ def _is_rowlike(line: Line) -> bool:
     ems = (line.right - line.left) / line.size
     if ems > 0.7 * len(text) + 3 and ems > 0.35 * (len(text) + len(text.encode("utf-8", "replace"))):
         return " " in text.rstrip()
+    if "...." in text or ". . . ." in text or "····" in text:  # leaders
+        return True
     return text[-2:-1] < ":" and bool(_ENDS_IN_FIGURES.search(text[-60:]))
 
 
@@ -157,7 +175,7 @@ def _paragraphs(lines: list[Line], spacing: float, titles: dict[str, int]) -> li
     return groups
 
 
-def _flow(lines: list[Line]) -> str:
+def _flow(lines: list[Line], spaces_kept: bool) -> str:
     """Joins the lines that were wrapped. One that stops short, or stands before a list item, keeps its break."""
     if len(lines) == 1:
         return lines[0].text
@@ -169,7 +187,6 @@ def _flow(lines: list[Line]) -> str:
         or (right - a.right <= slack and a.left - left <= 0.5 * (right - left) and not _ITEM.match(b.text))
         for a, b in pairwise(lines)
     ]
-    spaces_kept = any(wraps and line.text[-1] == " " for wraps, line in zip(wrapped, lines, strict=False))
     texts = [
         join_wrapped(a.text, b.text, spaces_kept) if wraps else a.text.rstrip() + "\n"
         for wraps, (a, b) in zip(wrapped, pairwise(lines), strict=True)

@@ -20,6 +20,11 @@ def repair_right_to_left(text: str, text_page: native.Handle) -> str:
     return _LINE.sub(_unmirror, _restore_ligatures(text, text_page))
 
 
+def runs_right_to_left(text: str) -> bool:
+    letters = sum(map(len, _WORD.findall(text)))
+    return letters > 0 and 2 * letters > sum(map(str.isalpha, text))
+
+
 def part_scripts(text: str) -> str:
     """The space after a Latin word or a number in a right-to-left line comes out before it."""
     return _LATE_SPACE.sub(r" \g<0>", text)

@@ -123,11 +123,12 @@ _LETTER_SPACED = re.compile(f" [{_UNSPACED}](?: [{_UNSPACED}]){{3,}}")
 _SPACE_IN_UNSPACED = re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])")
 # Surrogates, and glyph variants that fonts map to in place of the letter: radicals, ligatures, Arabic forms.
 _VARIANTS = re.compile("[\ud800-\udfff\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefc\ufffe]+")
+_UNTIDY = re.compile(f"[\u05d0-\u06d3\ud800-\udfff\ufb00-\ufffe{_UNSPACED}]")  # one scan spares most text the three
 
 
 def tidy(text: str) -> str:
     """Extracted characters as someone would type them."""
-    if text.isascii():
+    if text.isascii() or not _UNTIDY.search(text):
         return text.strip()
     if _LETTER_SPACED.search(text):
         text = _SPACE_IN_UNSPACED.sub("", text)

@@ -93,6 +93,7 @@ class Evidence:
     glyphs: int = 0  # characters extracted, white space aside
     unmapped: str = ""  # those whose font has no Unicode map: each is only its glyph's number, taken for a letter
     outlined: int = 0  # about how many more the page shows as shapes, which yield no text
+    from_ocr: bool = False  # the text is invisible and lies over a scan: some program's guess at it
 
 
 @dataclass(slots=True)
