@@ -6,7 +6,7 @@ from functools import lru_cache
 
 _VALUE = re.compile(
     r"""
-      [-+−△▲▼(<>~\s$€£¥₩₹₽]*+[.,]?\d[-+−~\d.,:/'’\s]*+(?:[eE][-+]?\d+)?[%‰$€£¥₩₹₽*원円元명개건]*\)?  # also dates and times
+      [-+−△▲▼(<>~\s$€£¥₩₹₽]*+[.,]?\d[-+−~\d.,:/'’\s]*+(?:[eE][-+]?\d+)?[%‰$€£¥₩₹₽*원円元명개건]*\)?
     | \d{4}-\d\d-\d\dT[-+\d:.Z]+
     | \d+\s?[년年]\s?\d+\s?[월月]\s?\d+\s?[일日]
     | TRUE|FALSE|True|False|true|false|\#[A-Z/0]{3,}[!?A]

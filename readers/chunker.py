@@ -3,18 +3,18 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, dropwhile
 from operator import attrgetter
 from typing import Any
 
-from docsluice.readers.cells import share_of_values
+from docsluice.readers.cells import count_filled, share_of_values
 from docsluice.readers.cleaning import clean, one_line, shorten, split
 from docsluice.readers.shaping import shape
 from docsluice.readers.tables import CAPTION, LONGEST_NAME, Note, Table
 from docsluice.schemas.document import Block, Chunk, Condition, Document, Grid, Heading, Merge, Part, ReadOptions
 
 DUMP_ROWS, DUMP_SHARE, SAMPLE_ROWS = 60, 0.6, 20
-_ROWS_JUDGED = 200
+_ROWS_JUDGED, _HEADER_ROWS = 200, 6
 _DEEPEST_PATH = 9
 
 
@@ -76,8 +76,15 @@ class _Spread:
             return False
         if len(self.parts) == 1:
             self.grid = replace(self.grid, rows=list(self.grid.rows), merges=list(self.grid.merges), row_numbers=None)
-        top = self.grid.rows[:5]
-        repeated = next((index for index, row in enumerate(rest.rows) if row not in top), len(rest.rows))
+        # Only what opens the table can be a repeated header; any other row that comes again is data.
+        opening = self.grid.rows[:_HEADER_ROWS]
+        if rest.rows[:1] != opening[:1]:
+            opening = list(dropwhile(lambda row: count_filled(row) < 2, opening))
+        repeated = 0
+        for ours, theirs in zip(opening, rest.rows, strict=False):
+            if ours != theirs:
+                break
+            repeated += 1
         shift = len(self.grid.rows) - repeated
         self.parts.append(part)
         self.starts.append(len(self.grid.rows))
@@ -198,7 +205,7 @@ class _Writer:
     def _add_table(self, table: Table, spread: _Spread) -> None:
         self._tables += 1
         lines = table.lines()
-        opener = self._open_table(table, spread.part_of(table.numbers[0]), len(lines[0]))
+        opener = self._open_table(table, spread.part_of(table.numbers[0]), lines)
         sample = len(lines)
         if self._rows_before_dump is not None:
             sample = min(sample, self._rows_before_dump)
@@ -227,7 +234,7 @@ class _Writer:
                 for piece in split(f"{opener}\n{notice}", self._size):
                     emit(piece, sample, -1)
 
-    def _open_table(self, table: Table, part: Part, first_row_length: int) -> str:
+    def _open_table(self, table: Table, part: Part, lines: list[str]) -> str:
         """Ends the text before a table, and returns the line that opens each of the table's chunks."""
         title, waiting = table.title, " ".join(self._texts)
         taken = False
@@ -240,14 +247,16 @@ class _Writer:
         names = ", ".join(dict.fromkeys(filter(None, table.columns)))
         words = " ".join(filter(None, [title, names and f"({names})"]))
         opener = f"{self._sheet_label or '[Table]'} {words}".rstrip()
-        limit = self._size // 3
-        if len(opener) <= limit and len(opener) + first_row_length < self._size:
-            if taken:
-                self._texts = []
-        else:  # The opener will be cut short, so it stands once in full.
-            self._add_text(words, part, table.numbers[0])
+        short = shorten(opener, self._size // 3) if self._size > 5 else ""
+        gives_way = all(self._size - len(short) <= len(line) <= self._size for line in lines)
+        title_is_kept = title in short and not gives_way
+        if taken and title_is_kept:
+            self._texts = []
+        if short != opener or gives_way:  # What neither the opener nor any row will say stands once, as text.
+            for text in ("" if title_is_kept else table.title, ", ".join(table.unused_names())):
+                self._add_text(text, part, table.numbers[0])
         self.flush()
-        return shorten(opener, limit) if limit > 1 else ""
+        return short
 
     def _metadata(self, kind: str, parts: list[Part], rows: tuple[int, int] | None) -> dict[str, Any]:
         metadata: dict[str, Any] = {"kind": kind}

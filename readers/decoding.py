@@ -35,9 +35,10 @@ def detect(data: bytes) -> str:
     if first is None:
         return "iso2022_jp" if b"\x1b$B" in head else "utf-8"
     sample = data[max(0, first.start() - 100) : first.start() + _SAMPLE]
-    valid = sample.decode(errors="ignore")
-    beyond_ascii, invalid = len(valid) - len(valid.encode("ascii", "ignore")), len(sample) - len(valid.encode())
-    if beyond_ascii > 2 * invalid or data.startswith(codecs.BOM_UTF8):  # a stray byte does not undo UTF-8
+    as_utf8 = sample.decode(errors="replace")
+    invalid = as_utf8.count("\ufffd") - sample.count("\ufffd".encode())
+    valid = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - invalid
+    if valid > 2 * invalid or data.startswith(codecs.BOM_UTF8):  # a stray byte does not undo UTF-8
         return "utf-8"
     if _FEW_SYLLABLES.fullmatch(sample):  # too short for statistics, and all of it is everyday Hangul
         return "cp949"

@@ -63,7 +63,12 @@ def _ignores_columns(region: Region, band: range) -> bool:
     crossing = sum(
         any(left < start <= right for left, right in region.spans(lower).items() for start in starts) for lower in rows
     )
-    return crossing > 1 and crossing * 2 > len(rows)
+    ruled_freely = bool(region.spans(band.start)) and all(min(region.cells(lower)) >= starts[0] for lower in rows)
+    return ruled_freely and crossing > 1 and crossing * 2 > len(rows)
+
+
+def are_usual_names(cells: list[str]) -> bool:
+    return (_count(_COLUMN_NAME, cells) + _count(_FIELD_NAME, cells)) * 2 >= len(cells)
 
 
 def _count(names: re.Pattern[str], cells: list[str]) -> int:
@@ -79,8 +84,8 @@ def fields(region: Region, index: int) -> list[str]:
     """A row's cells as a reader counts them: a merged cell is one, and an empty one between others is a blank field."""
     row, merges = region.rows[index], region.merges.get(region.numbers[index], {})
     filled = region.cells(index)
-    found, column = [], min(filled)
-    last = max(filled)
+    found: list[str] = []
+    column, last = min(filled), max(filled)
     while column <= last:
         if row[column] or found[-1]:
             found.append(row[column])
@@ -89,10 +94,13 @@ def fields(region: Region, index: int) -> list[str]:
     return found
 
 
-def pairs(cells: list[str]) -> list[str]:
-    """Key, value, key, value. Text that has no partner is a value without a key."""
-    if len(cells) % 2 and len(cells) > 1 and all(cells) and all(map(_is_key, [cells[0], *cells[1::2]])):
-        cells = [f"{cells[0]} / {cells[1]}", *cells[2:]]  # the label of a group of fields
+def pairs(cells: list[str], grouped: bool = False) -> list[str]:
+    """Key, value, key, value. Text that has no partner is a value without a key.
+
+    In a `grouped` row the first cell spans several rows, so it may label a group of fields.
+    """
+    if grouped and len(cells) % 2 and len(cells) > 1 and all(cells) and all(map(_is_key, [cells[0], *cells[1::2]])):
+        cells = [f"{cells[0]} / {cells[1]}", *cells[2:]]
     found: list[str] = []
     waiting = list(reversed(cells))
     while waiting:

@@ -63,13 +63,8 @@ def _is_scale(region: Region, index: int, values: dict[int, str]) -> bool:
         return False
     under = [below[column] for column in values if column in below]
     if all(map(is_period, values.values())):
-        in_series = (
-            len(values) > 1
-            or heads_figures(region, index)
-            or words_over_values(region, index) > 0
-            or bool(region.spans(index))
-            or not row[0]
-        )
+        among_names = words_over_values(region, index) > 0 or bool(region.spans(index)) or not row[0]
+        in_series = len(values) > 1 or among_names or heads_figures(region, index)
         first_is_period = min(values) == min(below) and is_period(below[min(below)])
         return in_series and not first_is_period and sum(map(is_period, under)) * 2 < max(len(under), 1)
     numbers = [int(cell) for cell in values.values() if cell.isdecimal()]

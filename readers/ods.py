@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from zipfile import ZipFile
 
 from docsluice.readers.number_formats import clock, general, iso_moment
@@ -45,15 +45,15 @@ class _Cell(NamedTuple):
 
 
 def read(data: bytes, options: ReadOptions) -> Document:
-    with refusing_damage():
-        return assemble(_Workbook(data).listed(), options)
+    with refusing_damage(), ZipFile(io.BytesIO(data)).open("content.xml") as content:
+        return assemble(_Workbook(content).listed(), options)
 
 
 class _Workbook:
     """All sheets stand in one stream, so each must be filled before the next is listed."""
 
-    def __init__(self, data: bytes) -> None:
-        self._blocks = blocks(ZipFile(io.BytesIO(data)).open("content.xml"), _ROW_END, drop_prefix=False)
+    def __init__(self, content: IO[bytes]) -> None:
+        self._blocks = blocks(content, _ROW_END, drop_prefix=False)
         self._hidden_styles: set[str] = set()
         self._bold_styles: set[str] = set()
 
@@ -187,10 +187,9 @@ class _Scanner:
         cell = _Cell(
             _value(found, _paragraphs(_DRAWING.sub("", body))),
             found.get("table:style-name") in self._bold_styles,
-            *(
-                int(found.get(f"table:number-{name}", 1))
-                for name in ("columns-repeated", "rows-spanned", "columns-spanned")
-            ),
+            int(found.get("table:number-columns-repeated", 1)),
+            int(found.get("table:number-rows-spanned", 1)),
+            int(found.get("table:number-columns-spanned", 1)),
             comment,
             _drawn_text(body + rest),
         )

@@ -91,7 +91,9 @@ def divide(region: Region) -> Iterator[Region]:
     gaps = region.gaps()
     done = 0
     for start, stop in pairwise([0, *gaps, len(region.rows)] if gaps else []):
-        if stop - start > 1 and (sides := _sides(region.part(start, stop))):
+        # A few rows of words above a gap may be no more than a header.
+        is_header = stop - start < 4 and stop < len(region.rows) and not any(map(is_value, region.rows[stop - 1]))
+        if stop - start > 1 and not is_header and (sides := _sides(region.part(start, stop))):
             yield region.part(done, start)
             yield from sides
             done = stop

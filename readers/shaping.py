@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from docsluice.readers.cells import count_filled, is_code, is_value, is_words
 from docsluice.readers.cleaning import clean, one_line, shorten
-from docsluice.readers.forms import fields, is_form, pairs
+from docsluice.readers.forms import are_usual_names, fields, is_form, pairs
 from docsluice.readers.headers import (
     column_names,
     could_name_columns,
@@ -172,14 +172,7 @@ class _Shaper:
         apart, titled = region.follows_gap(index), index - 1 in self._lone
         if titled:
             apart = any(map(region.follows_gap, range(recent[-1] + 1 if recent else start, index + 1)))
-        if (
-            apart
-            and recent
-            and (
-                known.isdisjoint(cells)
-                or (is_form(region, index) and len(known) > 3 and _is_new_form(region, index, known))
-            )
-        ):
+        if apart and recent and (known.isdisjoint(cells) or _is_new_form(region, index, known)):
             return True
         if index + 1 == len(region.rows) or not could_name_columns(region, index):
             return False
@@ -200,7 +193,9 @@ class _Shaper:
             return True
         if stands_out(region, index) and not any(map(region.is_bold, recent)):
             return True
-        return self._differs_from_rows(index, recent, known, titled)
+        names = list(cells.values())
+        shared = any(name in region.rows[level] for name in names for level in header)
+        return shared or are_usual_names(names) or self._differs_from_rows(index, recent, known, titled)
 
     def _differs_from_rows(self, index: int, recent: list[int], known: set[int], titled: bool) -> bool:
         """Among words alone, a header is short and has nothing in common with the rows before or after it."""
@@ -226,7 +221,11 @@ class _Shaper:
                 break
             stop += 1
         filled = Region(self._filled_down(index, stop), region.numbers[index:stop], region.merges)
-        rows = [pairs(fields(filled, at)) for at in range(stop - index)]
+        rows = []
+        for at in range(stop - index):
+            first = min(filled.cells(at))
+            grouped = first not in region.cells(index + at) or filled.extent(at, first)[0] > filled.numbers[at]
+            rows.append(pairs(fields(filled, at), grouped))
         return Table([], rows, filled.numbers, keyed=True), index, stop
 
     def _heads_table(self, index: int) -> bool:
@@ -294,7 +293,8 @@ class _Shaper:
 
 def _is_new_form(region: Region, index: int, known: set[int]) -> bool:
     """Two cells after a gap may as well be a total under the table above."""
-    return max(region.cells(index)) < max(known) - 1 and len(region.cells(index + 1)) == 2
+    narrow = len(known) > 3 and max(region.cells(index)) < max(known) - 1
+    return narrow and len(region.cells(index + 1)) == 2 and is_form(region, index)
 
 
 def _take_title(notes: list[Note], at_top: bool) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, count
 from operator import add
 
 from docsluice.readers.cleaning import split
@@ -47,6 +47,14 @@ class Table:
                 if number in self.captions:
                     lines[index] = join(filter(None, self.rows[index]))
         return lines
+
+    def unused_names(self) -> list[str]:
+        """The names that no line holds."""
+        used: set[int] = set()
+        for number, row in zip(self.numbers, self.rows, strict=True):
+            if number not in self.captions and len(used) < len(self.columns):
+                used.update(compress(count(), row))
+        return [name for column, name in enumerate(self.columns) if name and column not in used]
 
     def pieces(self, index: int, size: int) -> Iterator[str]:
         """A row too long for one line. Each piece repeats the row's first cell and names its columns."""
