@@ -47,7 +47,7 @@ def advance(entry: Entry | None, event: Opened | ChunkResults, now: float) -> tu
     if progress.closed_by in (None, step) and (outcome := _outcome(progress, expired=False)):
         progress = replace(progress, closed_by=step)
         outcomes.append(outcome)
-    return Entry(rank, now, builds | {build_id: progress}), outcomes
+    return Entry(rank, max(now, entry.touched) if entry else now, builds | {build_id: progress}), outcomes
 
 
 def is_due(entry: Entry, caught_up: float, deadline: float) -> bool:

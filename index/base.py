@@ -33,8 +33,14 @@ class Index(ABC):
         """
 
     @abstractmethod
-    def records(self, state: State | None = None, project: str | None = None) -> Iterator[Record]:
-        """In the order of doc_id."""
+    def records(
+        self, state: State | None = None, project: str | None = None, *, after: str = "", limit: int | None = None
+    ) -> Iterator[Record]:
+        """In the order of doc_id, beginning past `after`."""
+
+    @abstractmethod
+    def projects(self) -> list[str]:
+        """Every project that has a document, in order."""
 
     @abstractmethod
     def tally(self, project: str | None = None) -> dict[tuple[State, Reason | None], int]:

@@ -115,9 +115,19 @@ class OpenSearchIndex(Index):
             raise Unavailable("OpenSearch refused a document's record: was the index's mapping changed?")
         return {record.doc_id for record, status in zip(records, statuses, strict=True) if status == CONFLICT}
 
-    def records(self, state: State | None = None, project: str | None = None) -> Iterator[Record]:
-        body = {"query": _heads(state=state, project=project), "sort": ["head.doc_id"], "_source": ["record"]}
-        return (convert(source["record"], Record) for source in self._scroll(self.all, body))
+    def records(
+        self, state: State | None = None, project: str | None = None, *, after: str = "", limit: int | None = None
+    ) -> Iterator[Record]:
+        query = {"bool": {"filter": [_heads(state=state, project=project), {"range": {"head.doc_id": {"gt": after}}}]}}
+        body = {"query": query, "sort": ["head.doc_id"], "_source": ["record"]}
+        if limit:
+            sources = (hit["_source"] for hit in self._search(body | {"size": limit})["hits"]["hits"])
+        else:
+            sources = (source for source in self._scroll(self.all, body))
+        return (convert(source["record"], Record) for source in sources)
+
+    def projects(self) -> list[str]:
+        return [project for (project,), _ in self._groups(layout.HEAD, "head.project")]
 
     def tally(self, project: str | None = None) -> dict[tuple[State, Reason | None], int]:
         groups = self._groups(_heads(project=project), "head.state", "head.reason")

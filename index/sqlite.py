@@ -23,7 +23,7 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS records (
     doc_id TEXT PRIMARY KEY, version INTEGER NOT NULL, state TEXT NOT NULL, reason TEXT, project TEXT NOT NULL,
     updated REAL NOT NULL, retry_at REAL, live TEXT, body BLOB NOT NULL);
-CREATE INDEX IF NOT EXISTS records_by_state ON records (state, project, reason, updated);
+CREATE INDEX IF NOT EXISTS records_by_state ON records (state, doc_id, project, reason, updated);
 CREATE INDEX IF NOT EXISTS records_by_retry ON records (retry_at) WHERE retry_at IS NOT NULL;
 CREATE INDEX IF NOT EXISTS records_by_live ON records (live);
 CREATE TABLE IF NOT EXISTS batches (
@@ -98,10 +98,15 @@ class SqliteIndex(Index):
         with self._writing() as db:
             return {record.doc_id for record in records if not db.execute(sql, _columns(record)).rowcount}
 
-    def records(self, state: State | None = None, project: str | None = None) -> Iterator[Record]:
+    def records(
+        self, state: State | None = None, project: str | None = None, *, after: str = "", limit: int | None = None
+    ) -> Iterator[Record]:
         where, values = _where(state=state, project=project)
-        rows = self._stream(f"SELECT body FROM records WHERE {where} ORDER BY doc_id", *values)
-        return (decode(body, Record) for (body,) in rows)
+        sql = f"SELECT body FROM records WHERE {where} AND doc_id > ? ORDER BY doc_id LIMIT ?"
+        return (decode(body, Record) for (body,) in self._stream(sql, *values, after, limit or -1))
+
+    def projects(self) -> list[str]:
+        return [project for (project,) in self._all("SELECT DISTINCT project FROM records ORDER BY 1")]
 
     def tally(self, project: str | None = None) -> dict[tuple[State, Reason | None], int]:
         where, values = _where(project=project)

@@ -29,7 +29,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     chunk_size: Annotated[int, about("Most characters in a chunk", ge=200, le=30_000)] = 2000
     dumps: Annotated[Literal["all", "sample"], about("Index all rows of a data dump, or the first 20")] = "all"
-    hidden: Annotated[Literal["skip", "read"], about("What hidden sheets get")] = "skip"
+    hidden: Annotated[Literal["skip", "read"], about("What hidden sheets, slides and text get")] = "skip"
     legibility: Annotated[str, about("Profile of the legibility gate")] = "default"
     ocr: Annotated[Literal["auto", "off"], about("Use Tesseract, if installed, on scanned and garbled pages")] = "auto"
     ocr_languages: Annotated[
@@ -63,12 +63,36 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     opensearch_verify: Annotated[bool, about("Verify the server's certificate")] = True
     shards: Annotated[int, about("Primary shards of a new index", ge=1)] = 1
 
+    model_url: Annotated[str, about("Base URL of an OpenAI-compatible endpoint, ending in /v1")] = ""
+    model_name: Annotated[str, about("The model that the steps ask")] = ""
+    model_steps: Annotated[str, about("Any of refine,card,review")] = ""
+    model_api_key: Annotated[str, about("Key for the endpoint")] = ""
+    model_concurrency: Annotated[int, about("Most calls in flight, in one process", ge=1, le=256)] = 8
+    model_seconds: Annotated[float, about("Time limit for one call", gt=0)] = 120
+    embedding_name: Annotated[str, about("The embedding model; setting it switches embeddings on")] = ""
+
+    include: Annotated[str, about("Comma-separated patterns of files to take, in place of the document types")] = ""
+    exclude: Annotated[str, about("Comma-separated patterns of files and folders to leave out")] = ""
+    settle_seconds: Annotated[float, about("How long a file must stay the same to count as fully copied", ge=0)] = 2
+    s3_endpoint: Annotated[str, about("URL of an S3-compatible server; credentials come from AWS_* variables")] = ""
+    webhook_url: Annotated[str, about("Slack-compatible webhook that gets each run's summary")] = ""
+    language: Annotated[Literal["en", "ko"], about("Language of the request list")] = "en"
+
+    console_host: Annotated[str, about("Address of the console; any but loopback needs a token")] = "127.0.0.1"
+    console_port: Annotated[int, about("Port of the console", ge=0)] = 8642
+    console_token: Annotated[str, about("Secret that the console asks for")] = ""
+
+    metrics_file: Annotated[str, about("Where an embedded run writes metrics for the textfile collector")] = ""
     metrics_port: Annotated[int, about("Port of a worker's /metrics, /healthz and /readyz; 0 is none", ge=0)] = 0
     metrics_host: Annotated[str, about("Address that the metrics port listens on")] = "127.0.0.1"
 
     @property
     def read_options(self) -> ReadOptions:
         return ReadOptions(**{option.name: getattr(self, option.name) for option in fields(ReadOptions)})
+
+    @property
+    def uses_models(self) -> bool:
+        return bool(self.model_steps or self.embedding_name)
 
     @property
     def allowed(self) -> list[str]:

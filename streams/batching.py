@@ -28,7 +28,7 @@ async def outlasting_outages(
 
     async for trial in tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(outages),
-        wait=tenacity.wait_exponential_jitter(0.2, 10, jitter=0.2),
+        wait=tenacity.wait_random_exponential(multiplier=0.2, min=0.1, max=10),
         before_sleep=waiting,
     ):
         with trial:

@@ -101,7 +101,14 @@ class Embedded(Pipeline):
         outcomes = [event for event in events if isinstance(event, Outcome)]
         outcomes += [outcome for event in events if isinstance(event, Opened) for outcome in counted(event)]
         parsed = (event for event in events if isinstance(event, Parsed))
-        while batch := list(islice(parsed, STAGED_AT_ONCE)):
+        slow = self.settings.uses_models  # then each group is published before the next begins
+        while batch := list(islice(parsed, 2 * self.settings.model_concurrency if slow else STAGED_AT_ONCE)):
             outcomes += [outcome for each in enrich(self.index, batch, self.settings) for outcome in counted(each)]
+            if slow:
+                yield from self._publish(outcomes)
+                outcomes = []
+        yield from self._publish(outcomes)
+
+    def _publish(self, outcomes: Sequence[Outcome]) -> Iterator[Verdict]:
         for settled in publish(self.index, outcomes, self.settings, time.time()):
             yield settled.verdict

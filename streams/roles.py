@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import faust
+from aiokafka.partitioner import DefaultPartitioner
 from faust.types import TP
 from faust.types import Message as Received
 
@@ -171,16 +172,18 @@ class SlowLane(Intake):
 
 class Enrich(IndexAgent):
     role = Role.ENRICH
-    window = 256
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        # With a model, each event is slow, and must not wait for the others in a batch.
+        size, at_once = (1, self.settings.model_concurrency) if self.settings.uses_models else (64, 2)
+        self.window = 2 * size * at_once
         self._enrich: Batcher[Parsed, ChunkResults] = Batcher(
             lambda events: enrich(self.index, events, self.settings),
             self.note_progress,
-            size=64,
-            at_once=2,
-            spacing=0.1,
+            size=size,
+            at_once=at_once,
+            spacing=0.1 if size > 1 else 0,
         )
 
     async def process(self, received: Received) -> Sequence[Event]:
@@ -267,10 +270,10 @@ class Completeness(Agent):
         if caught_up == self._ticked or self.app.rebalancing:
             return
         self._ticked = caught_up
-        topic, due = Topic.CHUNK_RESULT.named(self.settings.name), defaultdict(list)
+        partitions, due = list(range(self.context.table_partitions)), defaultdict(list)
         for key, stored in self.table.items():
             if completeness.is_due(decode(stored, completeness.Entry), caught_up, self.settings.deadline_seconds):
-                due[self.app.producer.key_partition(topic, key)].append(key.decode())
+                due[DefaultPartitioner()(key, partitions, partitions)].append(key.decode())
         ticks = [Tick(caught_up, ids[start : start + 25]) for ids in due.values() for start in range(0, len(ids), 25)]
         await asyncio.gather(*await self.send(map(topics.message, ticks)))
 

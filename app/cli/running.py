@@ -28,7 +28,7 @@ def build_parser(name: str) -> argparse.ArgumentParser:
     command.configure(parser)
     group, defaults = parser.add_argument_group("settings"), Settings()
     for setting, annotation in Settings.__annotations__.items():
-        if setting.endswith(("_password", "_token", "_api_key")):
+        if setting.endswith(("_password", "_token", "_api_key", "webhook_url")):
             continue  # other users can read a command line
         text, default = get_args(annotation)[1].description, getattr(defaults, setting)
         shown = f"{text} (default: {default})" if default else text

@@ -1,0 +1,15 @@
+"""How this process's model calls have ended, for the metrics to read."""
+
+import threading
+from collections import Counter
+
+STEPS = ("refine", "card", "review", "embedding")
+RESULTS = ("valid", "malformed", "timeout", "rejected", "unavailable")
+
+CALLS: Counter[tuple[str, str]] = Counter()
+_lock = threading.Lock()
+
+
+def count(step: str, result: str) -> None:
+    with _lock:
+        CALLS[step, result] += 1
