@@ -1,20 +1,32 @@
 """A quick look that clears ordinary text, so that the signals run only on the little that is left."""
 
 import re
-from collections.abc import Iterator
+import string
+from collections.abc import Iterable, Iterator
 from functools import cache
+from zlib import adler32
 
 from docsluice.gates.language_data import language_data
 
 _BLOCK = 384
 _LONGEST_PASSAGE = 6 * _BLOCK
 
-_NEUTRAL = b" \t\n\r0123456789.,-:%|_=*\xa0\xb7"
-_MARKS = bytes(
-    ord("v" if byte in b"aeiouAEIOU" else "c" if byte in b"nrstlmdchNRSTLMDCH" else "o" if usual else "x")
-    for byte in range(256)
-    for usual in [32 < byte < 127 or byte >= 0xDF]
-)
+
+def _table(members: Iterable[int]) -> bytes:
+    chosen = set(members)
+    return bytes(byte in chosen for byte in range(256))
+
+
+_NEUTRAL = set(b" \t\n\r0123456789.,-:%|_=*\xa0\xb7")
+_COMMON_LETTERS = set(b"aeiounrstlmdchAEIOUNRSTLMDCH")
+_SMALL_ACCENTED = set(range(0xDF, 0x100))
+_VOWEL = _table(b"aeiouAEIOU")
+_SMALL = _table(string.ascii_lowercase.encode())
+_COMMON = _table(_COMMON_LETTERS)
+_ODD = _table(set(range(256)) - _NEUTRAL - _COMMON_LETTERS)
+_LETTER = _table({*string.ascii_letters.encode(), *_SMALL_ACCENTED})
+# Controls, and the signs and capitals that mojibake is full of.
+_STRAY = _table({*range(32), *range(127, 256)} - _NEUTRAL - _SMALL_ACCENTED)
 _USUAL = (
     "\x00-\xff"  # judged as bytes
     "āăąćčďđēėęěğīıįľłńňőřśşšťūůűźżžơưșț\u1ea1-\u1ef9"
@@ -30,24 +42,42 @@ def _unusual() -> re.Pattern[str]:
     return re.compile(f"[^{_USUAL}{data.common_hangul}{data.common_han}]")
 
 
+def _count(data: bytes, table: bytes) -> int:
+    """The low half of this checksum is the sum of the bytes: a count with no branches, unlike `bytes.count`."""
+    return adler32(data.translate(table), 0) & 0xFFFF
+
+
 def is_doubtful(text: str, enough: int = 10) -> bool:
-    """Whether any signal might object. It takes `enough` odd characters to raise a doubt."""
+    """Whether any signal might object to a short text. It takes `enough` odd characters to raise a doubt."""
     narrow = text.encode("latin-1", "ignore")
-    marks = narrow.translate(_MARKS, _NEUTRAL)
     wide = len(text) - len(narrow)
-    size = len(marks) + wide
-    vowels = marks.count(b"v")
-    common = vowels + marks.count(b"c")
-    if len(marks) - common >= enough / 2:
-        if len(marks) - common > max(2 * enough, 0.34 * size) or b"(cid:" in narrow or b"/uni" in narrow:
+    odd, common = _count(narrow, _ODD), _count(narrow, _COMMON)
+    marks = odd + common
+    size = marks + wide
+    if 2 * odd >= enough:
+        strays = _count(narrow, _STRAY)
+        if (2 * strays >= enough and strays >= 0.04 * size) or "(cid:" in text or "/uni" in text:
             return True
-        if marks.count(b"x") >= max(enough / 2, 0.04 * size):
-            return True
-        if vowels < 0.22 * len(marks) and len(marks) > max(wide, 5 * enough):
-            return True
+        vowels = _count(narrow, _VOWEL)
+        if (odd > 0.34 * size and odd > 2 * enough) or (vowels < 0.22 * marks and marks > max(wide, 5 * enough)):
+            # Code has much punctuation, but its letters are those of words.
+            letters = _count(narrow, _LETTER)
+            if letters < marks / 2 or common < 0.72 * letters or not 0.28 * letters < vowels < 0.55 * letters:
+                return True
     if common + wide < 40 and (text.count(" ,") + text.count("  .") > 2 or text.count("??") > 2):
         return True
     return wide >= enough and len(_unusual().findall(text)) >= max(enough, 0.14 * size)
+
+
+def _vowels_seldom_alternate(text: str) -> bool:
+    """Catches a swap of common letters for each other. It is dearer than the rest, so only an opening gets it."""
+    narrow = text.encode("latin-1", "ignore")
+    if _count(narrow, _SMALL) < 200:
+        return False
+    # With a flag in each byte, a shift by eight bits lays every letter over its neighbour.
+    letters, vowels = int.from_bytes(narrow.translate(_SMALL)), int.from_bytes(narrow.translate(_VOWEL))
+    pairs = letters & (letters >> 8)
+    return (pairs & (vowels ^ (vowels >> 8))).bit_count() < 0.55 * pairs.bit_count()
 
 
 def doubtful_passages(text: str, looks: int | None = None) -> Iterator[tuple[int, int]]:
@@ -58,13 +88,14 @@ def doubtful_passages(text: str, looks: int | None = None) -> Iterator[tuple[int
     if looks:
         step = max(_BLOCK, len(text) // looks)
     start = end = 0
-    for at in range(0, len(text), step):
-        if is_doubtful(text[at : at + _BLOCK]):
+    for at in range(0, max(1, len(text) - _BLOCK // 4), step):
+        stop = at + _BLOCK if len(text) - at > _BLOCK * 5 // 4 else len(text)  # a short rest joins the last block
+        if is_doubtful(text[at:stop]) or (at == 0 and _vowels_seldom_alternate(text[:stop])):
             if at > end or end - start >= _LONGEST_PASSAGE:
                 if end:
                     yield start, end
                 start = at
-            end = min(at + _BLOCK, len(text))
+            end = stop
     if end:
         yield start, end
 

@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from operator import itemgetter
 
 from docsluice.gates.language_data import Alphabet, alphabets
 from docsluice.gates.legibility_sample import Sample, coincidence
@@ -18,7 +19,7 @@ Pairs = Mapping[tuple[str, str], int]
 _ENOUGH = 1200  # characters of distinct words; more would change no verdict
 _NOT_A_LETTER = 6.0  # bits
 _SPELT = 4.7  # bits a character, below which text is spelt like some language
-_COMMON_SHARE = 0.5
+_COMMON_SHARE = 0.42  # of all characters: prose has 0.7, and code less
 _UNSPELT = 5.2
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\w\s]?([^\W\d_]++)[^\w\s]{0,2}(?!\S)")
@@ -63,8 +64,9 @@ def _shifts(counts: Counter[str], alphabet: Alphabet) -> Iterator[dict[str, str]
     for cipher in ciphers:
         if sum([counts.get(cipher[at], 0) for at in common]) >= _COMMON_SHARE * total:
             yield dict(zip(f" {cipher.lower()}{cipher.upper()}", f" {letters}{letters}", strict=False))
+    by_code, common_codes = {ord(c): count for c, count in counts.items()}, list(map(ord, alphabet.common))
     for offset in {ord(character) - ord(to) for character, to in anchors} - {0}:
-        if sum([counts.get(chr(abs(ord(to) + offset)), 0) for to in alphabet.common]) >= _COMMON_SHARE * total:
+        if sum([by_code.get(code + offset, 0) for code in common_codes]) >= _COMMON_SHARE * total:
             written = _as_written(alphabet).items()
             yield {chr(ord(form) + offset): to for form, to in written if ord(form) + offset >= 0} | {" ": " "}
 
@@ -91,8 +93,12 @@ def shifted(sample: Sample) -> float:
     before = min(_bits(plain, _as_written(alphabet), alphabet) for alphabet in alphabets() if _uses(counts, alphabet))
     if before < _SPELT:
         return 0.0
-    after = min(_bits(pairs, reading, alphabet) for reading, alphabet in readings)
-    return 1 - after / before if after < _SPELT else 0.0
+    after, reading = min(
+        ((_bits(pairs, reading, alphabet), reading) for reading, alphabet in readings), key=itemgetter(0)
+    )
+    # Digits and signs, which code is full of, say nothing of how well the letters are spelt.
+    others = sum(count for (_, second), count in pairs.items() if second not in reading) / pairs.total()
+    return max(0.0, 1 - after / before) if after - others * _NOT_A_LETTER < _SPELT * (1 - others) else 0.0
 
 
 def _uses(counts: Counter[str], alphabet: Alphabet) -> bool:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 
 from docsluice.gates.legibility import judge_document, judge_text
 from docsluice.schemas.document import ReadOptions
@@ -50,21 +51,20 @@ def audit_files(uris: Iterable[str], profiles: Sequence[str], settings: Settings
     """Takes each file through the intake gates as `ingest` would with OCR off."""
     from docsluice.agents.sandbox import Sandbox
 
-    def outcome(uri: str, reading: Future[Audited]) -> Audited:
+    def outcome(uri: str, call: Future[Audited]) -> Audited:
         try:
-            return reading.result()
+            return call.result()
         except Unreadable as refusal:
             return Audited(uri, dict.fromkeys(profiles, Finding(refusal.reason, refusal.detail)), judged=True)
 
     options = replace(settings.read_options, ocr="off")
     with Sandbox(settings) as sandbox:
-        waiting: deque[tuple[str, Future[Audited]]] = deque()
+        started: deque[tuple[str, Future[Audited]]] = deque()
         for uri in uris:
-            waiting.append((uri, sandbox.submit(_audit_file, uri, options, profiles)))
-            if len(waiting) > 64 * sandbox.width:
-                yield outcome(*waiting.popleft())
-        while waiting:
-            yield outcome(*waiting.popleft())
+            started.append((uri, sandbox.submit(_audit_file, uri, options, profiles)))
+            if len(started) > 64 * sandbox.width:
+                yield outcome(*started.popleft())
+        yield from starmap(outcome, started)
 
 
 def _audit_file(uri: str, options: ReadOptions, profiles: Sequence[str]) -> Audited:

@@ -7,6 +7,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
+
 from docsluice.index import open_index
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import SetupError, Unavailable
@@ -31,8 +33,12 @@ class Fields:
 
     def chunks(self, records: Iterable[tuple[str, Json]]) -> Iterator[tuple[str, str]]:
         """A record with no document name is a document of its own, under the name that it comes with."""
+        text_keys, name_keys = self.text.split("."), self.document.split(".")
         for own_name, record in records:
             self.records += 1
+            if type(text := _plainly(record, text_keys)) is str and type(name := _plainly(record, name_keys)) is str:
+                yield name, text
+                continue
             texts = [value for value in _values(record, self.text) if isinstance(value, str)]
             if not texts:
                 self.without_text += 1
@@ -44,6 +50,13 @@ class Fields:
                 yield name, text
         if self.records and self.without_text == self.records:
             raise SetupError(f"none of {self.records:,} records has text in {self.text!r}: set --text-field")
+
+
+def _plainly(node: Any, keys: list[str]) -> Any:
+    """The usual layout, found which needs no search."""
+    for key in keys:
+        node = node.get(key) if type(node) is dict else None
+    return node
 
 
 def _values(node: Any, path: str) -> list[Any]:
@@ -62,12 +75,18 @@ def _values(node: Any, path: str) -> list[Any]:
     ]
 
 
+def _parse(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:  # it refuses the lone surrogates that garbled text may hold
+        return json.loads(text)
+
+
 def json_lines(lines: Iterable[bytes], name: str, fields: Fields) -> Iterator[tuple[str, Json]]:
-    # Here and below, the standard parser: faster ones refuse the lone surrogates that garbled text may hold.
     records = bad_lines = 0
     for number, line in enumerate(lines, 1):
         try:
-            record = json.loads(line.decode("utf-8-sig", "replace"))
+            record = _parse(line.decode("utf-8-sig", "replace"))
         except (ValueError, RecursionError):
             record = None
         if isinstance(record, dict):
@@ -93,16 +112,18 @@ def opensearch_records(settings: Settings, index: str, fields: Fields) -> Iterat
 
     from docsluice.index.opensearch_client import connect, translating_errors
 
+    class Tolerant(opensearchpy.JSONSerializer):
+        def loads(self, s: str) -> Any:
+            return _parse(s)
+
     with closing(connect(settings)) as client, translating_errors(), ThreadPoolExecutor(1) as ahead:
-        client.transport.deserializer = opensearchpy.serializer.Deserializer(
-            {"application/json": opensearchpy.JSONSerializer()}
-        )
-        body = {"size": PAGE, "sort": ["_doc"], "_source": [fields.text, fields.document]}
-        wanted = "_scroll_id,timed_out,_shards.failed,hits.total,hits.hits._id,hits.hits._source"
+        client.transport.deserializer = opensearchpy.serializer.Deserializer({"application/json": Tolerant()})
         try:
-            page = client.search(index=index, body=body, scroll=KEEP_ALIVE, filter_path=wanted)
+            some = client.search(index=index, body={"size": 20})["hits"]["hits"]
         except opensearchpy.NotFoundError:
             raise SetupError(f"OpenSearch has no index or alias {index!r}") from None
+        body = {"size": PAGE, "sort": ["_doc"], "_source": _wanted([hit.get("_source", {}) for hit in some], fields)}
+        page = client.search(index=index, body=body, scroll=KEEP_ALIVE)
         if "_scroll_id" not in page:
             raise SetupError(f"no index in OpenSearch matches {index!r}")
         unseen = page["hits"]["total"]["value"]
@@ -111,13 +132,21 @@ def opensearch_records(settings: Settings, index: str, fields: Fields) -> Iterat
                 if page["timed_out"] or page["_shards"]["failed"]:
                     break
                 position = {"scroll_id": page["_scroll_id"], "scroll": KEEP_ALIVE}
-                following = ahead.submit(client.scroll, body=position, filter_path=wanted)
+                following = ahead.submit(client.scroll, body=position)
                 unseen -= len(hits)
                 for hit in hits:
-                    yield hit["_id"], {"_id": hit["_id"], **hit.get("_source", {})}
+                    record = hit.get("_source", {})
+                    record["_id"] = hit["_id"]  # so that it can be the --doc-field
+                    yield hit["_id"], record
                 page = following.result()
             if unseen or page["timed_out"] or page["_shards"]["failed"]:
                 raise Unavailable("some shards did not answer, so the audit would be incomplete")
         finally:
             with suppress(opensearchpy.TransportError):  # it expires by itself
                 client.clear_scroll(body={"scroll_id": [page["_scroll_id"]]})
+
+
+def _wanted(some: list[Json], fields: Fields) -> list[str] | bool:
+    """Picking fields doubles the server's work. It pays where records are mostly something else, like vectors."""
+    text = [_values(record, fields.text) for record in some]
+    return [fields.text, fields.document] if len(repr(some)) > 3 * len(repr(text)) else True

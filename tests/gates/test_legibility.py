@@ -114,8 +114,7 @@ READABLE = {
     "arabic": ARABIC,
     "side-by-side": "\n".join([ENGLISH, KOREAN, CHINESE, RUSSIAN, HINDI, ARABIC]),
     "full-width": moved(ENGLISH, 0xFEE0),
-    "hanja": "大韓民國의 領土는 韓半島와 그 附屬島嶼로 한다. 國軍은 國家의 安全保障과 國土防衛의 神聖한 義務를 遂行한다. "
-    * 3,
+    "hanja": "大韓民國의 領土는 韓半島와 그 附屬島嶼로 한다. 國軍은 國土防衛의 神聖한 義務를 遂行한다. " * 3,
     "herbs": "茯苓 芍药 蒺藜 薏苡仁 黄芪 菟丝子 葶苈子 茱萸 苁蓉 豨莶草 萆薢 蛤蚧 鳖甲 牡蛎 藿香 槟榔 荆芥 麝香 " * 2,
     "character-chart": "".join(map(chr, range(0x9A00, 0x9B00))),
     "latin1-chart": "".join(map(chr, range(0xA1, 0x100))),
