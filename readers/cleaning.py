@@ -6,8 +6,10 @@ from itertools import chain
 from unicodedata import is_normalized, normalize
 
 _LINE_BREAK = re.compile("\r\n?|[\v\f\x1c-\x1e\x85\u2028\u2029]")
-# The soft hyphen, the zero-width space and the byte order mark would each hide a word from search.
-_UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\xad\u200b\ud800-\udfff\ufeff\ufffe\uffff]")
+# A colour code, a soft hyphen, a zero-width space or a byte order mark would hide a word from search.
+_UNSEEN = re.compile(
+    "\x1b\\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\xad\u200b\ud800-\udfff\ufeff\ufffe\uffff]"
+)
 _BREAKS_BY_PREFERENCE = (("\n\n",), ("\n",), (". ", "? ", "! ", "。", "？", "！", "। "), (" ",))
 _ROWS_CHECKED_AT_ONCE = 32
 

@@ -122,8 +122,8 @@ def header_rows(region: Region, index: int, earliest: int) -> range:
 
 
 def _heads_merged_columns(region: Region, index: int) -> bool:
-    cells, below = region.cells(index), region.cells(index + 1)
-    divided = any(sum(left <= at <= right for at in below) > 1 for left, right in region.spans(index).items())
+    cells = region.cells(index)
+    divided = any(len(columns) > 1 for columns in region.under_spans(index))
     return divided and all(region.extent(index, at) != (region.numbers[index], at) for at in cells)
 
 
@@ -138,6 +138,8 @@ def _is_level_above(region: Region, index: int, stop: int) -> bool:
     first = min([*below, *region.cells(stop)])
     if len(cells) == 1:
         return min(cells) > first and (bool(region.spans(index)) or _repeats_names(below))
+    if _stands_over_groups(region, cells, below, stop):
+        return True
     return bool(region.spans(index)) or _repeats_names(below) or (min(cells) > first and cells.keys() <= below.keys())
 
 
@@ -145,15 +147,15 @@ def _is_level_below(region: Region, start: int, index: int) -> bool:
     cells, number = region.cells(index), region.numbers[index]
     above = {column: level for level in range(start, index) for column in region.cells(level)}
     reaching = sum(region.extent(level, column)[0] >= number for column, level in above.items())
-    spans = region.spans(index - 1)
-    divided = [at for left, right in spans.items() for at in cells if left <= at <= right]
-    divides = len(divided) > sum(left in cells for left in spans)
+    spans = region.under_spans(index - 1)
+    divided = sum(map(len, spans))
+    divides = divided > sum(left in cells for left in region.spans(index - 1))
     if reaching and (divides or reaching * 2 >= len(above)):
         return True
     if region.follows_gap(index) or not could_name_columns(region, index):
         return False
     contrast = words_over_values(region, index)
-    if divides and (contrast or (len(divided) == len(cells) and min(cells) > min(above)) or stands_out(region, index)):
+    if divides and (contrast or (divided == len(cells) and min(cells) > min(above)) or stands_out(region, index)):
         return True
     if divides and (
         len(spans) == len(region.cells(index - 1)) > 1 or _repeats_names(cells) or all(map(is_period, cells.values()))

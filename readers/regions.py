@@ -1,5 +1,6 @@
 """A grid's filled rows, and their division where tables stand side by side."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import compress, count, groupby, pairwise
@@ -9,7 +10,7 @@ from docsluice.readers.cleaning import one_line_cells
 from docsluice.schemas.document import Grid
 
 LOOK_AHEAD = 12  # rows that any one decision looks at
-_MOST_SIDE_BY_SIDE = 50
+_MOST_SIDE_BY_SIDE, _ROWS_REMEMBERED = 50, 1000
 
 
 @dataclass(slots=True)
@@ -20,6 +21,7 @@ class Region:
     numbers: list[int]
     merges: dict[int, dict[int, tuple[int, int]]] = field(default_factory=dict)  # row, left: last row, right
     bold: set[int] = field(default_factory=set)
+    _cells: dict[int, dict[int, str]] = field(default_factory=dict)  # of the rows lately asked for
 
     @classmethod
     def of(cls, grid: Grid) -> "Region":
@@ -34,8 +36,19 @@ class Region:
 
     def cells(self, index: int) -> dict[int, str]:
         """A row's filled cells by column; none past the last row."""
-        row = self.rows[index] if index < len(self.rows) else []
-        return dict(zip(compress(count(), row), filter(None, row), strict=True))
+        if index not in self._cells:
+            if len(self._cells) > _ROWS_REMEMBERED:
+                self._cells.clear()
+            row = self.rows[index] if index < len(self.rows) else []
+            self._cells[index] = dict(zip(compress(count(), row), filter(None, row), strict=True))
+        return self._cells[index]
+
+    def under_spans(self, index: int) -> list[list[int]]:
+        """For each cell that is merged across, the filled columns beneath it."""
+        below = list(self.cells(index + 1))
+        return [
+            below[bisect_left(below, left) : bisect_right(below, right)] for left, right in self.spans(index).items()
+        ]
 
     def column(self, column: int, start: int, stop: int) -> list[str]:
         return [row[column] for row in self.rows[start:stop] if column < len(row) and row[column]]

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from docsluice.readers.cells import count_filled, is_code, is_value, is_words
 from docsluice.readers.cleaning import clean, one_line, shorten
@@ -130,7 +130,7 @@ class _Shaper:
         region = self._region
         ((column, cell),) = region.cells(index).items()
         above = region.column(column, max(header.stop, index - LOOK_AHEAD), index)
-        if column != min(region.cells(header.start) | region.cells(max(header.stop - 1, header.start))):
+        if column != min(next(iter(region.cells(at))) for at in header or [header.start]):
             return True
         if region.spans(index) or cell.startswith(("※", "*", "주)", "주:", "자료:", "출처", "Source", "Note")):
             return False
@@ -146,7 +146,7 @@ class _Shaper:
         ((column, cell),) = region.cells(index).items()
         if count_filled(row) > 1 or not is_words(cell) or index + 1 == len(region.rows):
             return False
-        if region.spans(index).get(column, column) >= max(region.cells(header.start)) > column:
+        if region.spans(index).get(column, column) >= next(reversed(region.cells(header.start))) > column:
             return True
         below = region.cells(index + 1)
         measured = sum(map(is_value, below.values())) * 2 >= len(below) > 2
@@ -168,7 +168,8 @@ class _Shaper:
             )
             if same_kinds and any(map(is_value, cells.values())) and not could_name_columns(region, index):
                 return False
-        known = {column for at in (*header, *recent) for column in region.cells(at)}
+        reach = len(region.rows[index]) + LOOK_AHEAD  # so that a narrow row costs little under a very wide header
+        known = set[int]().union(*(islice(region.cells(at), reach) for at in (*header, *recent)))
         apart, titled = region.follows_gap(index), index - 1 in self._lone
         if titled:
             apart = any(map(region.follows_gap, range(recent[-1] + 1 if recent else start, index + 1)))
@@ -194,7 +195,7 @@ class _Shaper:
         if stands_out(region, index) and not any(map(region.is_bold, recent)):
             return True
         names = list(cells.values())
-        shared = any(name in region.rows[level] for name in names for level in header)
+        shared = any(name in region.rows[level][:reach] for name in names for level in header)
         return shared or are_usual_names(names) or self._differs_from_rows(index, recent, known, titled)
 
     def _differs_from_rows(self, index: int, recent: list[int], known: set[int], titled: bool) -> bool:

@@ -25,7 +25,7 @@ _TEXTS, _FORMULAS, _FORMULA_TEXTS = (0x204, 0xD6), (0x06, 0x206, 0x406), (0x207,
 _OLD_INTEGER, _OLD_NUMBER, _OLD_TEXT, _OLD_TRUTH_OR_ERROR = 2, 3, 4, 5
 _ROW, _COLUMNS, _MERGES, _FILTERED, _OBJECT, _OBJECT_TEXT, _COMMENT = 0x208, 0x7D, 0xE5, 0x9B, 0x5D, 0x1B6, 0x1C
 _BLANKS = (0x201, 0xBE)
-_WORKBOOK, _CODE_SHEET, _COMMENT_OBJECT, _BOLD_WEIGHT = 5, 6, 0x19, 700
+_WORKBOOK, _CODE_SHEET, _CHART, _COMMENT_OBJECT, _BOLD_WEIGHT = 5, 6, 0x20, 0x19, 700
 _CODE_PAGES = {367: "cp1252", 1200: "cp1252", 10000: "mac_roman", 32768: "mac_roman", 32769: "cp1252"}
 _two, _cell = Struct("<HH").unpack_from, Struct("<HHH").unpack_from
 _integer_cell, _real_cell = Struct("<HHHi").unpack_from, Struct("<HHHd").unpack_from
@@ -107,6 +107,7 @@ class _Workbook:
         last_styles: dict[int, int] = {}
         drawn = _Drawn(sheet)
         row = column = style = 0
+        is_chart = _two(self._data, start + 4)[1] == _CHART
         for kind, body, more in _records(self._data, start):
             if kind == _SHARED_TEXT:
                 row, column, style, index = _integer_cell(body)
@@ -136,6 +137,8 @@ class _Workbook:
                 continue
             put(row + 1, column, text)
             last_styles[row] = style
+        if is_chart:  # its cells are only a copy of what it draws
+            sheet.rows.clear()
         sheet.bold_rows = {row + 1 for row, style in last_styles.items() if style in self._bold}
 
     def _rare_value(self, kind: int, body: bytes, more: list[bytes]) -> str | None:

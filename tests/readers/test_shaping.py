@@ -42,6 +42,11 @@ def case(name, picture, expected, merges=(), **marks):
             ["구분: 가 | 구분: 하나 | 내용: 첫째", "구분: 나 | 구분: 둘 | 내용: 둘째"],
             merges=[(0, 0, 0, 1)],
         ),
+        case(
+            "levels-in-a-csv",
+            "Who,,What,;Name,Town,Sum,Day;Ann,Ulm,1,2",
+            ["Who / Name: Ann | Who / Town: Ulm | What / Sum: 1 | What / Day: 2"],
+        ),
         case("cross-tab", ",2020,2021;West,1,2;East,3,4", ["West | 2020: 1 | 2021: 2", "East | 2020: 3 | 2021: 4"]),
         case("one-year", "Land,2020;Peru,5;Mali,7", ["Land: Peru | 2020: 5", "Land: Mali | 2020: 7"]),
         case("no-header", "bolt,1990,2001;nut,1985,2003", ["bolt | 1990 | 2001", "nut | 1985 | 2003"]),
