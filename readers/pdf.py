@@ -18,14 +18,17 @@ from docsluice.readers.pdf_drawing import Drawing, survey
 from docsluice.readers.pdf_lattice import Lattice, find_lattices
 from docsluice.readers.pdf_prose import Typesetter, title_key
 from docsluice.readers.pdf_scans import has_ocr_layer, unread_writing
+from docsluice.readers.pdf_streams import has_damaged_stream
 from docsluice.readers.pdf_tables import Table, fill, same_columns
-from docsluice.readers.pdf_text import Line, TextLayer
+from docsluice.readers.pdf_text import Line, TextLayer, text_layer
 from docsluice.schemas.document import Block, Condition, Document, Evidence, Part, ReadOptions
 from docsluice.schemas.states import Reason, Unreadable
 
 MAX_PAGES = 50_000
 MAX_COVER_WRITING = 150  # about three lines of body text
 _MARGIN = 0.08  # of the page's height, where running heads stand
+_BLANK_RUNS = 50  # each empty line may be a run of text
+_LOST_SECTOR = bytes(256)  # what a failed disk or download leaves behind
 _HEADER_GAP = 8.0  # points; too little for a line of text
 _DIGITS = re.compile(r"\d+")
 
@@ -39,6 +42,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
         parts = [reader.part(number) for number in range(1, len(pdf) + 1)]
         reader.typesetter.mark_headings(parts)
         sound = raw.FPDF_DocumentHasValidCrossReferenceTable(pdf)
+    sound = sound and not has_damaged_stream(data, fonts=reader.drops_glyphs or _LOST_SECTOR in data)
     if suspects := reader.empty_pages if sound else range(1, len(parts) + 1):
         from docsluice.readers.pdf_structure import damaged_pages
 
@@ -86,6 +90,7 @@ class _PageReader:
         self.typesetter = Typesetter()
         self.empty_pages: list[int] = []
         self.pictures: list[int] = []  # pages with nothing else
+        self.drops_glyphs = False  # some page draws more runs of text than it yields characters
         self.cover = False  # the first page is a picture with no more writing than a title
         self._pdf = pdf
         self._titles = _outline(pdf)
@@ -95,8 +100,8 @@ class _PageReader:
     def part(self, number: int) -> Part:
         continued, self._open_table = self._open_table, None
         try:
-            with closing(self._pdf[number - 1]) as page, closing(page.get_textpage()) as text_page:
-                return self._read(number, page, TextLayer(text_page.raw), continued)
+            with closing(self._pdf[number - 1]) as page, text_layer(page.raw) as layer:
+                return self._read(number, page, layer, continued)
         except pdfium.PdfiumError:
             return Part("page", number, condition=Condition.FAILED)
 
@@ -106,6 +111,7 @@ class _PageReader:
             self.empty_pages.append(number)
         text = layer.text
         evidence = Evidence(len(text) - text.count(" ") - 2 * text.count("\r\n"), layer.unmapped())
+        self.drops_glyphs |= len(drawing.texts) > evidence.glyphs + _BLANK_RUNS
         blocks = self._blocks(number, page, layer, drawing, continued) + annotations(page.raw, self._pdf.formenv)
         evidence.from_ocr = has_ocr_layer(page, drawing)
         unread = unread_writing(page, drawing, evidence.glyphs)

@@ -5,6 +5,7 @@ from itertools import compress, repeat
 
 import numpy as np
 import pypdfium2.raw as raw
+from numpy.typing import NDArray
 
 from docsluice.readers import pdf_native as native
 from docsluice.readers.pdf_native import Floats, Handle
@@ -12,6 +13,7 @@ from docsluice.readers.pdf_native import Floats, Handle
 RULE_WIDTH = 3.6  # points; the bounds of a stroke are twice as wide as the stroke
 _MIN_FRAME = 8.0  # a smaller shape is no cell
 _MAX_FRAME_SEGMENTS = 20_000
+_SELECTORS = [bytes(kind) + b"\1" + bytes(255 - kind) for kind in range(raw.FPDF_PAGEOBJ_FORM + 1)]
 _IDENTITY = np.array((1.0, 0, 0, 1, 0, 0))
 
 
@@ -39,8 +41,7 @@ def survey(page: Handle) -> Drawing:
             _add_paths(drawing, paths, matrix)
         if pictures := _of_type(objects, types, raw.FPDF_PAGEOBJ_IMAGE):
             boxes = _place(native.object_boxes(pictures), matrix)
-            thin = _sides(boxes).min(axis=1) <= RULE_WIDTH  # some drivers draw rules as pictures
-            drawing.rules.append(boxes[thin])
+            _add_thin(drawing, boxes)  # some drivers draw rules as pictures
             drawing.pictures.append(boxes)
         if forms := _of_type(objects, types, raw.FPDF_PAGEOBJ_FORM):
             for form, inner in zip(forms, _compose(native.object_matrices(forms), matrix), strict=True):
@@ -50,16 +51,19 @@ def survey(page: Handle) -> Drawing:
 
 
 def _of_type(objects: list[Handle], types: bytes, wanted: int) -> list[Handle]:
-    return (
-        list(compress(objects, types.translate(bytes(wanted) + b"\1" + bytes(255 - wanted)))) if wanted in types else []
-    )
+    return list(compress(objects, types.translate(_SELECTORS[wanted]))) if wanted in types else []
+
+
+def _add_thin(drawing: Drawing, boxes: Floats) -> NDArray[np.bool_]:
+    thin: NDArray[np.bool_] = np.minimum(*_sides(boxes).T) <= RULE_WIDTH
+    if thin.any():
+        drawing.rules.append(boxes[thin])
+    return thin
 
 
 def _add_paths(drawing: Drawing, paths: list[Handle], matrix: Floats) -> None:
     boxes = _place(native.object_boxes(paths), matrix)
-    sides = _sides(boxes)
-    thin = sides.min(axis=1) <= RULE_WIDTH
-    drawing.rules.append(boxes[thin])
+    thin = _add_thin(drawing, boxes)
     if thin.all():
         return
     others = list(compress(paths, (~thin).tolist()))
@@ -67,7 +71,7 @@ def _add_paths(drawing: Drawing, paths: list[Handle], matrix: Floats) -> None:
     stroked = native.are_stroked(others)
     drawing.shape_segments += int(counts[~stroked & (counts > 5)].sum())
     # A stroked path may be a cell or a whole grid. A large filled one may hold many thin bars.
-    extent = sides[~thin].max(axis=1)
+    extent = np.maximum(*_sides(boxes[~thin]).T)
     framing = np.where(stroked, extent >= _MIN_FRAME, (counts > 5) & (extent >= 4 * _MIN_FRAME))
     framing &= (counts > 1) & (counts <= _MAX_FRAME_SEGMENTS)
     if framing.any():

@@ -62,7 +62,8 @@ def find_lattices(boxes: Floats) -> list[Lattice]:
     """From thin boxes (left, top, right, bottom). Smallest first, so a nested table comes before its host."""
     if len(boxes) < 3:
         return []
-    plumb = _rules(boxes[:, (1, 0, 3, 2)])
+    # Most pages with rules have only level ones: underlines, fraction bars, a line under the running head.
+    plumb = _rules(boxes.take((1, 0, 3, 2), axis=1))
     if not len(plumb):
         return []
     level = _rules(boxes)
@@ -112,6 +113,8 @@ def _borders(rules: list[Rule], crossing: list[float]) -> list[Rule]:
 def _rules(boxes: Floats) -> Floats:
     """The level rules among the boxes, with dashes and the borders of neighbouring cells joined."""
     flat = boxes[boxes[:, 3] - boxes[:, 1] <= RULE_WIDTH]
+    if not len(flat):
+        return np.empty((0, 3))
     rules = np.column_stack(((flat[:, 1] + flat[:, 3]) / 2, flat[:, 0], flat[:, 2]))
     # Dots of a plumb dotted line would chain all positions together, so short rules go before snapping.
     if (rules[:, 2] - rules[:, 1] < _MIN_RULE).any():

@@ -58,11 +58,19 @@ _object_matrix = _unchecked(raw.FPDFPageObj_GetMatrix)
 _segment_point = _unchecked(raw.FPDFPathSegment_GetPoint)
 _draw_mode = _unchecked(raw.FPDFPath_GetDrawMode)
 
+_FAR = 1e5
 _BATCH = 512
 _WIDTH = 6  # the widest result is a matrix
+_RECTANGLE_ORDER = np.array((0, 3, 2, 1))
 _buffer = (ctypes.c_float * (_BATCH * _WIDTH))()
 _results = np.ctypeslib.as_array(_buffer).reshape(_BATCH, _WIDTH)
 _columns = [[ctypes.byref(_buffer, 4 * (row * _WIDTH + column)) for row in range(_BATCH)] for column in range(4)]
+
+
+def bounded(numbers: Floats) -> Floats:
+    """A damaged page may place things at infinity, or nowhere."""
+    np.fmin(np.fmax(numbers, -_FAR, numbers), _FAR, numbers)
+    return numbers
 
 
 def _gather(function: Callable[..., Any], owner: Handle | None, items: Sequence[Any], outs: int, width: int) -> Floats:
@@ -73,12 +81,12 @@ def _gather(function: Callable[..., Any], owner: Handle | None, items: Sequence[
         batch = items[start : start + _BATCH]
         deque(map(function, *first, batch, *_columns[:outs]), 0)
         rows[start : start + _BATCH] = _results[: len(batch), :width]
-    return rows
+    return bounded(rows)
 
 
 def char_boxes(text_page: Handle, indexes: Sequence[int]) -> Floats:
     """Left, bottom, right and top of each character's line box."""
-    return _gather(_char_box, text_page, indexes, 1, 4)[:, (0, 3, 2, 1)]
+    return _gather(_char_box, text_page, indexes, 1, 4).take(_RECTANGLE_ORDER, axis=1)
 
 
 def char_matrices(text_page: Handle, indexes: Sequence[int]) -> Floats:

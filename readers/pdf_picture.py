@@ -40,7 +40,9 @@ def _writing(pixels: NDArray[np.int16], contrast: int) -> int:
     if not strips:
         return 0
     rising = pixels[:, 2:] - pixels[:, :-2] > contrast
-    strokes = (rising[:, 1:] & ~rising[:, :-1])[:, : strips * _STRIP].reshape(height, strips, _STRIP).sum(axis=2)
+    starts = (rising[:, 1:] & ~rising[:, :-1])[:, : strips * _STRIP]
+    # A strip is 64 pixels wide, so its strokes are the bits of one number.
+    strokes = np.bitwise_count(np.ascontiguousarray(np.packbits(starts, axis=1)).view(np.uint64)).astype(np.intp)
     strokes = np.pad(strokes.T, ((0, 0), (3, 3))).ravel()
     changes = np.diff(strokes > 2).nonzero()[0] + 1  # a table's rules may cross a quiet row
     tops, bottoms = changes[::2], changes[1::2]

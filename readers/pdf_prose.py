@@ -40,6 +40,8 @@ class Typesetter:
 
     def blocks(self, lines: list[Line], titles: dict[str, int]) -> list[Block]:
         """`titles` holds the outline's entries for this page, by `title_key`. Each is used once."""
+        if not lines:
+            return []
         lines = _whole_lines(lines)
         steps = sorted(step for a, b in pairwise(lines) if 0.8 < (step := (b.y - a.y) / b.size) < 2.6)
         # Line spacing is the common step, and a paragraph ends at a larger one.

@@ -1,14 +1,14 @@
 """What PDFium doesn't tell about a file's structure. pypdf is slow to load, so this is imported only on suspicion."""
 
 import logging
-import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import Any
 
 from pypdf import PdfReader
 from pypdf.generic import StreamObject
 
+from docsluice.readers.pdf_streams import inflates
 from docsluice.schemas.states import Reason, Unreadable
 
 # Its warnings quote the file.
@@ -38,10 +38,11 @@ def refuse_placeholder(data: bytes) -> None:
 
 
 def damaged_pages(data: bytes, numbers: Iterable[int]) -> set[int]:
-    """Those whose content is missing or won't decompress. PDFium shows what it can of them, and reports nothing."""
+    """Those whose content or fonts are missing or won't decompress."""
     try:
         pages = _open(data).pages
-        return {number for number in numbers if _is_damaged(pages[number - 1])}
+        sound: set[int] = set()
+        return {number for number in numbers if _is_damaged(pages[number - 1], sound)}
     except Exception:
         # With no second opinion, a file that ends properly is taken at its word.
         return set() if b"%%EOF" in data[-2048:] else set(numbers)
@@ -54,24 +55,28 @@ def _listed(entry: Any) -> list[Any]:
     return target if isinstance(target, list) else [entry]
 
 
-def _is_damaged(page: Any) -> bool:
-    for reference in _listed(page.get("/Contents")):
+def _is_damaged(page: Any, sound: set[int]) -> bool:
+    """`sound` gathers the ids of the streams that were checked, since pages share their fonts."""
+    for reference in [*_listed(page.get("/Contents")), *_font_files(page)]:
         stream = reference.get_object()
         if not isinstance(stream, StreamObject):
-            return reference is not stream  # a reference to nothing, and not a plain null
-        if stream.get("/Filter") in ("/FlateDecode", ["/FlateDecode"]) and not _inflates(stream._data):
-            return True
+            if reference is not stream:  # a reference to nothing, and not a plain null
+                return True
+        elif id(stream) not in sound:
+            if stream.get("/Filter") in ("/FlateDecode", ["/FlateDecode"]) and not inflates(stream._data):
+                return True
+            sound.add(id(stream))
     return False
 
 
-def _inflates(compressed: bytes) -> bool:
-    """Without the header and the checksum, which sound files get wrong."""
-    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
-    rest = compressed[2:]
-    try:
-        while rest and not inflater.eof:
-            inflater.decompress(rest, 1 << 20)
-            rest = inflater.unconsumed_tail
-    except zlib.error:
-        return False
-    return True
+def _font_files(page: Any) -> Iterator[Any]:
+    """PDFium drops the characters whose glyphs it can't load."""
+    for font in _entry(_entry(page, "/Resources"), "/Font").values():
+        for face in [font, *_listed(_entry(font, "/DescendantFonts") or None)]:
+            yield from (file for key, file in _entry(face, "/FontDescriptor").items() if key.startswith("/FontFile"))
+
+
+def _entry(owner: Any, key: str) -> Any:
+    owner = owner.get_object() if hasattr(owner, "get_object") else owner
+    value = owner[key] if isinstance(owner, dict) and key in owner else None
+    return value if isinstance(value, dict | list) else {}

@@ -3,13 +3,15 @@
 import ctypes
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 import pypdfium2.raw as raw
+from pypdfium2 import PdfiumError
 
 from docsluice.readers import pdf_native as native
 from docsluice.readers.pdf_native import Floats
@@ -17,7 +19,8 @@ from docsluice.readers.pdf_rtl import part_scripts, repair_right_to_left
 
 HYPHEN = "\ufffe"  # PDFium's mark for a hyphen that ends a line
 _LINE = re.compile(r"\S(?:[^\r\n\ufffe]*\S)?")
-_UNMAPPED_STRIDE = 11  # a run of unmapped text that matters is longer than this
+_UNMAPPED_STRIDE = 16
+_STRAY_SYMBOLS = 4  # so few unmapped characters in the sample are a formula's, and not worth a full scan
 
 # By quarter turns of the text: which of left, bottom, right, top becomes left, top, right, bottom, and its sign.
 _UPRIGHT = [
@@ -56,7 +59,7 @@ class TextLayer:
     def upright(self, boxes: Floats) -> Floats:
         """Boxes in PDF space as left, top, right and bottom in the space of `Line`."""
         order, signs = _UPRIGHT[self._turns]
-        turned: Floats = boxes[:, order] * signs
+        turned: Floats = boxes.take(order, axis=1) * signs
         return turned
 
     def boxes(self, indexes: Sequence[int]) -> Floats:
@@ -65,7 +68,8 @@ class TextLayer:
     def unmapped(self) -> str:
         """The characters whose font gives no Unicode for them, so that PDFium put the glyph's number instead."""
         owner, count = repeat(self.handle), len(self.text)
-        if not any(map(native.char_is_unmapped, owner, range(0, count, _UNMAPPED_STRIDE))):
+        sample = range(0, count, 1 + min(count // 100, _UNMAPPED_STRIDE))
+        if sum(map(native.char_is_unmapped, owner, sample)) <= min(len(sample) // 20, _STRAY_SYMBOLS):
             return ""
         return "".join(compress(self.text, map(native.char_is_unmapped, owner, range(count))))
 
@@ -92,7 +96,7 @@ class TextLayer:
         # The middle speaks for the line better than a bullet or a footnote mark. A space has no size.
         middles = [start if text[(start + end) >> 1].isspace() else (start + end) >> 1 for start, end in spans]
         matrices = native.char_matrices(self.handle, middles)
-        font_sizes = np.array(list(map(native.char_font_size, repeat(self.handle), middles)))
+        font_sizes = native.bounded(np.array(list(map(native.char_font_size, repeat(self.handle), middles))))
         across, up = matrices[:, 0] * font_sizes, matrices[:, 1] * font_sizes
         if across.min() <= 0 or up.any():
             turns = np.rint(np.arctan2(up, across) / (np.pi / 2)).astype(int) % 4
@@ -116,6 +120,16 @@ class TextLayer:
                 sizes.tolist(),
             )
         )
+
+
+@contextmanager
+def text_layer(page: Any) -> Iterator[TextLayer]:
+    if not (text_page := raw.FPDFText_LoadPage(page)):
+        raise PdfiumError("the page's text did not load")
+    try:
+        yield TextLayer(text_page)
+    finally:
+        raw.FPDFText_ClosePage(text_page)
 
 
 _UNSPACED = "\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff60"  # Chinese and Japanese

@@ -48,6 +48,11 @@ def test_a_korean_scan(tesseract):
     assert KOREAN in content(examine(pdf(korean_scan()), "a.pdf", AUTO))
 
 
+def test_the_script_chooses_among_many_languages(tesseract, monkeypatch):
+    monkeypatch.setattr(ocr, "_installed", lambda: ("ara", "deu", "eng", "jpn", "kor", "osd", "rus"))
+    assert KOREAN in content(examine(pdf(korean_scan()), "a.pdf", AUTO))
+
+
 def test_a_scan_that_is_upside_down(tesseract):
     page = picture(np.rot90(pixels_of(pdf(lines(PROSE * 2, step=15)), dpi=200), 2))
     assert PROSE[0] in content(examine(pdf(page), "a.pdf", ReadOptions(ocr_languages="eng")))

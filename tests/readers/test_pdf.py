@@ -145,6 +145,26 @@ def test_a_damaged_page_is_not_taken_for_a_blank_one(marker):
     assert conditions(data[:at] + b"\xff" * 40 + data[at + 40 :]) == [Condition.READ, Condition.BLANK, Condition.FAILED]
 
 
+def test_a_page_that_is_damaged_halfway_is_not_published_in_part():
+    data = pdf(lines(), lines([f"Shipment {number * 7919} was received." for number in range(50)]))
+    at = data.rindex(b"endstream") - 200
+    assert conditions(data[:at] + bytes(60) + data[at + 60 :]) == [Condition.READ, Condition.FAILED]
+
+
+def test_a_damaged_font_fails_the_page_that_lost_its_letters():
+    font = stream(" ".join(str(number * 7919) for number in range(500)), "/Length1 9")
+    letters = "".join(text(60 + 5 * index, 300, "가") for index in range(80))
+    data = pdf(text(60, 100, "Form 1") + letters, extra=[font]).replace(b"/FontName /Wide ", b"/FontFile2 6 0 R")
+    at = data.index(b"/Length1") + 300
+    assert conditions(data) == [Condition.READ]
+    assert conditions(data[:at] + bytes(60) + data[at + 60 :]) == [Condition.FAILED]
+
+
+def test_a_number_out_of_range_costs_no_text():
+    found = blocks(lines() + text(60, 300, "far", size="9" * 41 + ".0"))
+    assert found[0] == Paragraph(" ".join(PROSE))
+
+
 def photograph():
     coarse = np.random.default_rng(1).integers(0, 200, (28, 20))
     return np.kron(coarse, np.ones((30, 30))) + np.random.default_rng(2).integers(0, 55, (840, 600))
