@@ -76,10 +76,14 @@ def formatter(code: str, from_1904: bool = False) -> Show:
     # A negative section may tell its sign by colour alone, and colour does not reach the index.
     signed = [any(mark in "".join(map(_literal, section)) for mark in "-−(△▲▼▽") for section in sections]
 
+    unconditional = not any(conditions)
+
     def show(value: float) -> str:
+        if unconditional and 0 < value < math.inf:
+            return shows[0](value)
         if not math.isfinite(value):
             return "#NUM!"
-        if any(conditions):
+        if not unconditional:
             met = (not test or _COMPARE[test[1]](value, float(test[2])) for test in conditions)
             index = next((index for index, holds in enumerate(met) if holds), 0)
         else:
@@ -139,16 +143,11 @@ def _is_general(token: str) -> bool:
 
 
 def _literal(token: str) -> str:
-    match token[0]:
-        case '"':
-            return token.strip('"')
-        case "\\":
-            return token[1:]
-        case "_" | "*":  # padding
-            return ""
-        case "[":
-            return token[2:-1].partition("-")[0] if token.startswith("[$") else ""
-    return token
+    if token[0] == "[":
+        return token[2:-1].partition("-")[0] if token[1:2] == "$" else ""
+    if token[0] in "_*":  # padding
+        return ""
+    return token[1:] if token[0] == "\\" else token.strip('"')
 
 
 class _Section:

@@ -24,6 +24,7 @@ _PLAIN_CELL = re.compile(
     r'(?: table:style-name="([^"]*)")? office:value-type="(?:string|float" office:value="([^"]*))"'
     r'(?: table:style-name="([^"]*)")?(?: calcext:value-type="\w+")?><text:p>([^<]*)</text:p></table:table-cell>'
 )
+_FILLER = re.compile(r'(?: table:(?:style-name|number-columns-repeated)="[^"]*+")*+/>')  # empty, to the row's end
 _COMMENT = re.compile(r"<office:annotation\b.*?(?:</office:annotation>|\Z)", re.S)
 _DRAWING = re.compile(r"<(draw:[\w-]+)[^<>]*+(?<!/)>.*?(?:</\1>|\Z)", re.S)
 _PARAGRAPH = re.compile(r"<text:[ph]\b[^<>]*+(?<!/)>(.*?)(?:</text:[ph]>|\Z)", re.S)
@@ -100,13 +101,12 @@ class _Scanner:
         self._columns_declared = self._groups = 0
 
     def scan(self, xml: str) -> None:
-        sheet, parse, usual = self._sheet, self._parse, self._usual
+        sheet, parse, usual, is_filler = self._sheet, self._parse, self._usual, _FILLER.fullmatch
         for row in xml.split(_ROW_END):
             before, *sources = row.split(_CELL_START)
             if sources and _opens_one_row(before) and len(sources) <= NEAR_COLUMNS:
                 texts = list(map(usual, sources))
-                last, layout = parse(sources[-1])
-                if not (last.text or last.comment or last.drawn or layout or last.rows > 1 or last.columns > 1):
+                if not texts[-1] and is_filler(sources[-1]):
                     texts.pop()
                 if all(texts):  # the usual row: one plain cell after another
                     self._number += self._repeats

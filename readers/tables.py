@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import compress, count
 from operator import add
 
@@ -37,9 +36,11 @@ class Table:
         if self.keyed:
             return [join(map(add, _labels(row[::2]), row[1::2])) for row in self.rows]
         fields = [label.replace("%", "%%") + "%s" for label in _labels(self.columns)]
-        full = lru_cache(None)(lambda width: join(fields[:width]))
+        full, width = join(fields), len(fields)
         lines = [
-            full(len(row)) % tuple(row) if all(row) else join(compress(fields, row)) % tuple(filter(None, row))
+            full % tuple(row)
+            if len(row) == width and all(row)
+            else join(compress(fields, row)) % tuple(filter(None, row))
             for row in self.rows
         ]
         if self.captions:

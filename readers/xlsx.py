@@ -112,16 +112,13 @@ class _Workbook:
 
     def _new_converter(self, kind: str, code: str) -> Convert:
         strings = self._strings
-        match kind:
-            case "s":
-                return lambda index: strings[int(index)]
-            case "b":
-                return lambda value: "TRUE" if is_set(value.strip().lower()) else "FALSE"
-            case "d":
-                return iso_moment
-            case "n":
-                return lru_cache(_REMEMBERED_VALUES)(partial(_number, formatter(code, self._from_1904)))
-        return _string
+        if kind == "s":
+            return lambda index: strings[int(index)]
+        if kind == "n":
+            return lru_cache(_REMEMBERED_VALUES)(partial(_number, formatter(code, self._from_1904)))
+        if kind == "b":
+            return lambda value: "TRUE" if is_set(value.strip().lower()) else "FALSE"
+        return iso_moment if kind == "d" else _string
 
     def _fill(self, path: str, sheet: Sheet) -> None:
         scanner = _Scanner(self, sheet)
