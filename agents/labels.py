@@ -7,7 +7,7 @@ from docsluice.schemas.events import FileArrived
 
 OUR_KEYS = frozenset(
     {"doc_id", "uri", "project", "file_name", "chunk", "chunks", "kind", "headings", "page", "page_end", "sheet"}
-    | {"row_start", "row_end", "table", "dump", "ocr", "missing", "card", "review", "refined"}
+    | {"row_start", "row_end", "table", "dump", "ocr", "missing", "card", "review", "refined", "embedding_model"}
 )
 
 

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, field
 
 from docsluice.schemas.document import Chunk
 from docsluice.schemas.reading import Findings
-from docsluice.schemas.states import Failure, Reason, State
+from docsluice.schemas.states import Failure, Reason, State, Step
 
 
 class Versioned(Struct, kw_only=True):
@@ -70,6 +70,8 @@ class Build(Struct):
     findings: Findings = field(default_factory=Findings)
     waived: frozenset[Reason] = frozenset()
     refinable: bool = False
+    steps: tuple[Step, ...] = ()  # what enrich must do to its chunks
+    models: str = ""  # a digest of the model settings and prompts
 
 
 class Opened(Versioned, tag=True):
@@ -86,6 +88,7 @@ class Parsed(Versioned, tag=True):
     build: Build
     first: int
     chunks: list[Chunk]
+    table_heads: list[str | None] = []  # in a refinement, for each chunk to be refined, how its table begins
 
 
 class FailedChunk(Struct, frozen=True):

@@ -14,6 +14,9 @@ class Waiver(Struct):
 
     content_hash: str
     reasons: frozenset[Reason]
+    # Chunks whose cards call them broken. Each approval adds a list, numbered among those that the earlier ones left.
+    left_out: list[list[int]] = field(default_factory=list)
+    setup: str = ""  # under which those numbers hold
 
 
 class Decision(Struct):
@@ -21,6 +24,7 @@ class Decision(Struct):
     by: str
     at: float
     reason: Reason | None
+    content_hash: str = ""
 
 
 class Revision(Struct):
@@ -49,6 +53,8 @@ class Record(Versioned):
     waiver: Waiver | None = None
     decisions: list[Decision] = field(default_factory=list)
     history: list[Revision] = field(default_factory=list)
+    published_at: float | None = None  # when a build last went live; an unchanged file does not move it
+    pending_since: float | None = None  # when it last left a finished state; unlike `updated`, a retry does not move it
 
     @property
     def doc_id(self) -> str:

@@ -1,6 +1,7 @@
 """Settings come from flags, DOCSLUICE_* variables or docsluice.toml, in that order."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import fields
@@ -11,13 +12,17 @@ import msgspec
 from msgspec import Meta
 
 from docsluice.schemas.document import ReadOptions
-from docsluice.schemas.states import UsageError
+from docsluice.schemas.states import Step, UsageError
 
 CONFIG_FILE = "docsluice.toml"
 
 
 def about(description: str, **limits: Any) -> Meta:
     return Meta(description=description, **limits)
+
+
+def _words(text: str) -> set[str]:
+    return set(text.lower().replace(",", " ").split())
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -69,7 +74,15 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model_api_key: Annotated[str, about("Key for the endpoint")] = ""
     model_concurrency: Annotated[int, about("Most calls in flight, in one process", ge=1, le=256)] = 8
     model_seconds: Annotated[float, about("Time limit for one call", gt=0)] = 120
+    model_patience_seconds: Annotated[float, about("How long `ingest` waits for an endpoint that is down", ge=0)] = 30
+    model_max_tokens: Annotated[int, about("Most tokens in a reply; 0 leaves it to the endpoint", ge=0)] = 0
+    model_json: Annotated[Literal["schema", "object", "off"], about("How the endpoint is told to write JSON")] = (
+        "schema"
+    )
+    review_prompt: Annotated[str, about("The policy that review applies; empty looks for secrets and ID numbers")] = ""
     embedding_name: Annotated[str, about("The embedding model; setting it switches embeddings on")] = ""
+    embedding_url: Annotated[str, about("Base URL for embeddings, where it is not model_url")] = ""
+    embedding_api_key: Annotated[str, about("Key for embedding_url")] = ""
 
     include: Annotated[str, about("Comma-separated patterns of files to take, in place of the document types")] = ""
     exclude: Annotated[str, about("Comma-separated patterns of files and folders to leave out")] = ""
@@ -86,13 +99,31 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     metrics_port: Annotated[int, about("Port of a worker's /metrics, /healthz and /readyz; 0 is none", ge=0)] = 0
     metrics_host: Annotated[str, about("Address that the metrics port listens on")] = "127.0.0.1"
 
+    def __post_init__(self) -> None:
+        named = _words(self.model_steps)
+        if unknown := named - {Step.REFINE, Step.CARD, Step.REVIEW}:
+            raise ValueError(f"`model_steps` takes refine, card and review, not {', '.join(sorted(unknown))}")
+        if named and not (self.model_url and self.model_name):
+            raise ValueError("`model_steps` needs `model_url` and `model_name`")
+        if self.embedding_name and not (self.embedding_url or self.model_url):
+            raise ValueError("`embedding_name` needs `model_url` or `embedding_url`")
+        for name in ("model_url", "embedding_url"):
+            if not re.fullmatch(r"(https?://[^\s/@?#]+[^\s?#]*)?", getattr(self, name)):
+                raise ValueError(f"`{name}` must look like http://host:8000/v1, with no user, password or query")
+
     @property
     def read_options(self) -> ReadOptions:
         return ReadOptions(**{option.name: getattr(self, option.name) for option in fields(ReadOptions)})
 
     @property
+    def steps(self) -> tuple[Step, ...]:
+        """The model steps that are switched on, in the order in which they run."""
+        named = _words(self.model_steps) | ({Step.EMBEDDING} if self.embedding_name else set())
+        return tuple(step for step in Step if step in named)
+
+    @property
     def uses_models(self) -> bool:
-        return bool(self.model_steps or self.embedding_name)
+        return bool(self.steps)
 
     @property
     def allowed(self) -> list[str]:

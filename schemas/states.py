@@ -80,9 +80,25 @@ class Unreadable(Exception):
         self.detail = detail
 
 
+class Step(StrEnum):
+    """What a model may be asked to do, in the order in which it is done."""
+
+    REFINE = "refine"
+    CARD = "card"
+    REVIEW = "review"
+    EMBEDDING = "embedding"
+
+
 class Failure(StrEnum):
     """Why one chunk did not succeed."""
 
+    REVIEW_BLOCKED = "review_blocked"
+    BROKEN_TEXT = "broken_text"  # its card says so
+    REVIEW_UNKNOWN = "review_unknown"
+    REFINE_FAILED = "refine_failed"
+    CARD_FAILED = "card_failed"
+    EMBEDDING_FAILED = "embedding_failed"
+    SETTINGS_DIFFER = "settings_differ"  # enrich has other model settings than intake had
     ABANDONED = "abandoned"  # its build was cancelled, outranked or already finished
     INDEX_REJECTED = "index_rejected"
     ERROR = "error"
