@@ -93,6 +93,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     console_host: Annotated[str, about("Address of the console; any but loopback needs a token")] = "127.0.0.1"
     console_port: Annotated[int, about("Port of the console", ge=0)] = 8642
+    console_names: Annotated[str, about("Comma-separated host names that the console answers to; needs a token")] = ""
     console_token: Annotated[str, about("Secret that the console asks for")] = ""
 
     metrics_file: Annotated[str, about("Where an embedded run writes metrics for the textfile collector")] = ""
