@@ -24,6 +24,7 @@ CONDEMNING = frozenset({Reason.GARBLED, Reason.REVIEW_BLOCKED})
 class Settled(NamedTuple):
     verdict: Verdict
     repeated: bool = False  # the record held this verdict already
+    refused_before: bool = False  # a new event, but the same bytes, refused for the same fault of theirs
 
 
 def publish(index: Index, outcomes: Sequence[Outcome], settings: Settings, now: float) -> list[Settled]:
@@ -40,8 +41,9 @@ def publish(index: Index, outcomes: Sequence[Outcome], settings: Settings, now: 
             # The claim is gone, so the index was restored, and staged chunks may have gone with it.
             record = records.claim(record, job, now)
             outcome = outcome if job.event.op != "upsert" else _interrupted(outcome, "the index was restored")
+        again = _refused_before(record, outcome)
         record, unchanged = settle(index, record, outcome, settings, now)
-        return record, Settled(verdict_of(record, unchanged=unchanged))
+        return record, Settled(verdict_of(record, unchanged=unchanged), refused_before=again)
 
     return records.update(index, outcomes, decide, wait=True)
 
@@ -92,6 +94,7 @@ def settle(index: Index, record: Record, outcome: Outcome, settings: Settings, n
         retry_at=retry_at,
         updated=now,
         since=record.since if as_before else now,
+        published_at=now if status.state is State.PUBLISHED and not outcome.unchanged else record.published_at,
         history=record.history if as_before and outcome.unchanged else [*record.history, revision][-HISTORY:],
     )
     return record, outcome.unchanged
@@ -112,6 +115,12 @@ def _checked(outcome: Outcome, live: Build | None) -> Outcome:
         return outcome
     detail = "a gate or a chunk has no positive result"
     return Outcome(build, replace(status, state=State.FALLBACK, reason=Reason.CHUNK_FAILED, detail=detail))
+
+
+def _refused_before(record: Record, outcome: Outcome) -> bool:
+    status, content_hash = outcome.status, outcome.build.content_hash
+    same = any((old.reason, old.content_hash) == (status.reason, content_hash) for old in record.history[-1:])
+    return same and (status.state is State.UNREADABLE or status.reason is Reason.INCOMPLETE)
 
 
 def _interrupted(outcome: Outcome, cause: str) -> Outcome:

@@ -56,12 +56,13 @@ def _successor(stored: Record | None, record: Record) -> Record:
 def claim(record: Record | None, job: Job, now: float) -> Record:
     """Make `job` the one that the document waits for. From here on, nothing of a lower rank goes live."""
     if record is None:
-        return Record(job, Status(State.PENDING), updated=now, since=now)
+        return Record(job, Status(State.PENDING), updated=now, since=now, pending_since=now)
     if job.event.op != "upsert":
         earlier = record.job.event
         labels = {"project": job.event.project or earlier.project, "metadata": job.event.metadata or earlier.metadata}
         job = replace(job, event=replace(job.event, **labels))
-    return replace(record, job=job, status=Status(State.PENDING), updated=now, retry_at=None)
+    waiting = now if record.finished else record.pending_since
+    return replace(record, job=job, status=Status(State.PENDING), updated=now, retry_at=None, pending_since=waiting)
 
 
 def rerun(record: Record, now: float, *, refinement: int = 0) -> Record:

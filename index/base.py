@@ -2,13 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 from docsluice.schemas.events import Build
 from docsluice.schemas.records import Batch, BatchKey, Hit, IndexedChunk, Record
 from docsluice.schemas.states import Reason, State
 
 FORMAT_VERSION = 1
+
+
+class Milestones(NamedTuple):
+    last_publish: float | None
+    oldest_pending: float | None
 
 
 class Index(ABC):
@@ -45,6 +50,10 @@ class Index(ABC):
     @abstractmethod
     def tally(self, project: str | None = None) -> dict[tuple[State, Reason | None], int]:
         """How many documents are in each state, for each reason."""
+
+    @abstractmethod
+    def milestones(self) -> Milestones:
+        """The latest `published_at` of any record, and the earliest `pending_since` of a pending one."""
 
     @abstractmethod
     def due(self, now: float, stuck_before: float, limit: int) -> list[str]:

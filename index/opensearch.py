@@ -10,7 +10,7 @@ from opensearchpy import RequestError, helpers
 
 from docsluice.index import opensearch_layout as layout
 from docsluice.index import words
-from docsluice.index.base import FORMAT_VERSION, Index
+from docsluice.index.base import FORMAT_VERSION, Index, Milestones
 from docsluice.index.opensearch_client import connect, translating_errors
 from docsluice.index.opensearch_layout import Json
 from docsluice.schemas.codec import convert, digest
@@ -133,6 +133,11 @@ class OpenSearchIndex(Index):
         groups = self._groups(_heads(project=project), "head.state", "head.reason")
         return {(State(state), Reason(reason) if reason else None): count for (state, reason), count in groups}
 
+    def milestones(self) -> Milestones:
+        aggs = {"last": {"max": {"field": "head.published_at"}}, "oldest": {"min": {"field": "head.pending_since"}}}
+        found = self._search({"size": 0, "query": layout.HEAD, "aggs": aggs})["aggregations"]
+        return Milestones(found["last"]["value"], found["oldest"]["value"])
+
     def due(self, now: float, stuck_before: float, limit: int) -> list[str]:
         stuck = [{"term": {"head.state": State.PENDING}}, {"range": {"head.updated": {"lt": stuck_before}}}]
         either = [{"range": {"head.retry_at": {"lte": now}}}, {"bool": {"filter": stuck}}]
@@ -205,6 +210,8 @@ def _head(record: Record) -> tuple[Json, Json]:
             "project": record.job.event.project,
             "updated": record.updated,
             "retry_at": record.retry_at,
+            "published_at": record.published_at,
+            "pending_since": None if record.finished else record.pending_since,
         },
         "record": msgspec.to_builtins(record),
     }

@@ -19,6 +19,7 @@ LIVE: Json = {"bool": {"filter": [CHUNK, IN_LIVE_BUILD]}}
 
 _KEYWORD = {"type": "keyword", "ignore_above": 8191}
 _TEXT = {"type": "text", "analyzer": "indexing", "search_analyzer": "searching"}
+_TIMES = ("updated", "retry_at", "published_at", "pending_since")
 _NUMBERS = ("chunk", "chunks", "page", "page_end", "row_start", "row_end", "table")
 
 
@@ -91,7 +92,7 @@ def definition(shards: int) -> Json:
                 "head": {
                     "properties": {
                         **dict.fromkeys(("doc_id", "state", "reason", "project"), _KEYWORD),
-                        **{field: {"type": "double"} for field in ("updated", "retry_at")},
+                        **{field: {"type": "double"} for field in _TIMES},
                     }
                 },
                 "record": {"type": "object", "enabled": False},

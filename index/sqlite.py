@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from docsluice.index import words
-from docsluice.index.base import FORMAT_VERSION, Index
+from docsluice.index.base import FORMAT_VERSION, Index, Milestones
 from docsluice.schemas.codec import decode, encode
 from docsluice.schemas.events import Build
 from docsluice.schemas.records import Batch, BatchKey, Hit, IndexedChunk, Record, chunk_id
@@ -112,6 +112,12 @@ class SqliteIndex(Index):
         where, values = _where(project=project)
         rows = self._all(f"SELECT state, reason, count(*) FROM records WHERE {where} GROUP BY 1, 2", *values)
         return {(State(state), Reason(reason) if reason else None): count for state, reason, count in rows}
+
+    def milestones(self) -> Milestones:
+        sql = """SELECT (SELECT max(json_extract(CAST(body AS TEXT), '$.published_at')) FROM records),
+                 min(json_extract(CAST(body AS TEXT), '$.pending_since')) FROM records WHERE state = 'pending'"""
+        [row] = self._stream(sql)
+        return Milestones(*row)
 
     def due(self, now: float, stuck_before: float, limit: int) -> list[str]:
         sql = "SELECT doc_id FROM records WHERE retry_at <= ? OR (state = 'pending' AND updated < ?) LIMIT ?"

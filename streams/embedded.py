@@ -2,8 +2,9 @@
 
 import fcntl
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from docsluice.agents import completeness, intake, sweep
 from docsluice.agents.enrich import enrich
-from docsluice.agents.publish import publish
+from docsluice.agents.publish import Settled, publish
 from docsluice.agents.sandbox import Sandbox
 from docsluice.index import Index
 from docsluice.schemas.events import ChunkResults, FileArrived, Job, Opened, Outcome, Parsed, Rank, Verdict
@@ -31,6 +32,7 @@ class Embedded(Pipeline):
         # A person running a command may read whatever they name.
         self.settings = settings if settings.allowed else replace(settings, allow="/")
         self._index = index
+        self._count: Callable[[FileArrived | ChunkResults | Settled], None] = lambda _: None
 
     @property
     def index(self) -> Index:
@@ -42,7 +44,8 @@ class Embedded(Pipeline):
     def rerun(self, jobs: Iterable[Job]) -> Iterator[Verdict]:
         folder = Path(self.settings.data)
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with Sandbox(self.settings) as sandbox, (folder / f"{self.settings.name}.lock").open("a") as lock:
+        lock_file = folder / f"{self.settings.name}.lock"
+        with Sandbox(self.settings) as sandbox, self._measuring(), lock_file.open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH)
             yield from self._drive(iter(jobs), sandbox)
             if self.settings.kafka:
@@ -51,10 +54,20 @@ class Embedded(Pipeline):
                 yield from self._drive(iter(retries), sandbox)
             sweep.remove_discarded(self.index)
 
+    def _measuring(self) -> AbstractContextManager[None]:
+        if not self.settings.metrics_file:
+            return nullcontext()
+        from docsluice.streams import metrics, textfile
+
+        self._count = metrics.count
+        return textfile.keeping(Path(self.settings.metrics_file), self.index)
+
     def _ranked(self, events: Iterator[FileArrived]) -> Iterator[Job]:
         """A new event outranks the stored one even if the clock went back."""
         last = 0
         while batch := list(islice(events, CLAIMED_AT_ONCE)):
+            for event in batch:
+                self._count(event)
             known = self.index.get({event.doc_id for event in batch})
             last = max(last + 1, int(time.time() * 1000), *(record.job.rank.timestamp + 1 for record in known.values()))
             yield from (Job(event, Rank(event.sequence, last, 0, offset)) for offset, event in enumerate(batch))
@@ -103,7 +116,9 @@ class Embedded(Pipeline):
         parsed = (event for event in events if isinstance(event, Parsed))
         slow = self.settings.uses_models  # then each group is published before the next begins
         while batch := list(islice(parsed, 2 * self.settings.model_concurrency if slow else STAGED_AT_ONCE)):
-            outcomes += [outcome for each in enrich(self.index, batch, self.settings) for outcome in counted(each)]
+            for results in enrich(self.index, batch, self.settings):
+                self._count(results)
+                outcomes += counted(results)
             if slow:
                 yield from self._publish(outcomes)
                 outcomes = []
@@ -111,4 +126,5 @@ class Embedded(Pipeline):
 
     def _publish(self, outcomes: Sequence[Outcome]) -> Iterator[Verdict]:
         for settled in publish(self.index, outcomes, self.settings, time.time()):
+            self._count(settled)
             yield settled.verdict

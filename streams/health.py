@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from http.server import ThreadingHTTPServer
 from typing import Any
 
@@ -37,16 +38,21 @@ class Health:
         return found
 
     def waits(self) -> list[str]:
-        found = [] if self.agents else ["starting"]
-        for agent in self.agents:
-            consumer: Any = agent.app.consumer
-            member = time.monotonic() - consumer.confirmed < self.settings.session_seconds
-            if agent.stopping or agent.app.rebalancing or not (consumer.confirmed and member):
-                found.append(f"{agent.role} is not consuming")
-        return found
+        idle = [f"{agent.role} is not consuming" for agent in self.agents if not self._consumes(agent)]
+        return idle if self.agents else ["starting"]
+
+    def _consumes(self, agent: Agent) -> bool:
+        consumer: Any = agent.app.consumer
+        member = consumer.confirmed and time.monotonic() - consumer.confirmed < self.settings.session_seconds
+        return bool(member) and not (agent.stopping or agent.app.rebalancing)
+
+    def _runs(self, role: Role) -> bool:
+        return any(agent.role is role and self._consumes(agent) for agent in self.agents)
 
     def serve(self) -> None:
         checks = {"/healthz": self.faults, "/readyz": self.waits}
+        for role in Role:
+            metrics.CONSUMING.labels(role).set_function(partial(self._runs, role))
 
         class Handler(MetricsHandler):
             registry = metrics.REGISTRY

@@ -128,6 +128,7 @@ class IndexAgent(Agent):
         except Exception as error:
             events = [self.dead_letter(received, error)]
         await self.deliver(map(topics.message, events))
+        metrics.time_stage(self.role, received.timestamp)
         self.note_progress()
 
 
@@ -148,7 +149,7 @@ class Intake(IndexAgent):
     async def process(self, received: Received) -> Sequence[Event]:
         if received.topic == Topic.FILE_ARRIVED.named(self.settings.name):
             event = decode(received.value, FileArrived)
-            metrics.FILES_ARRIVED.inc()
+            metrics.count(event)
             job = Job(
                 event, Rank(event.sequence, round(received.timestamp * 1000), received.partition, received.offset)
             )
@@ -188,7 +189,7 @@ class Enrich(IndexAgent):
 
     async def process(self, received: Received) -> Sequence[Event]:
         results = await self._enrich.submit(decode(received.value, Parsed))
-        metrics.count_chunks(results)
+        metrics.count(results)
         return [results]
 
 
@@ -204,14 +205,19 @@ class Publish(IndexAgent):
     def _settle(self, outcomes: Sequence[Outcome]) -> list[Event]:
         settled = publish(self.index, outcomes, self.settings, time.time())
         for each in settled:
-            metrics.count_document(each)
+            metrics.count(each)
         return [each.verdict for each in settled]
 
     async def process(self, received: Received) -> Sequence[Event]:
         return [await self._publish.submit(decode(received.value, Outcome))]
 
+    @property
+    def leads(self) -> bool:
+        """True of one publisher at a time."""
+        return TP(Topic.OUTCOME.named(self.settings.name), 0) in self.app.consumer.assignment()
+
     async def on_timer(self, caught_up: float) -> None:
-        if TP(Topic.OUTCOME.named(self.settings.name), 0) not in self.app.consumer.assignment():
+        if not self.leads:
             return  # one sweep at a time is enough
         stuck_before = caught_up - 2 * self.settings.deadline_seconds
         jobs = await asyncio.to_thread(sweep.claim_retries, self.index, time.time(), stuck_before)
@@ -263,6 +269,7 @@ class Completeness(Agent):
             return await self.send([topics.message(self.dead_letter(received, error))])
         # Written even if nothing changed: RocksDB may hold a value that the changelog never got.
         written = [self.table.put(doc_id.encode(), entry and encode(entry)) for doc_id, (entry, _) in steps.items()]
+        metrics.time_stage(self.role, received.timestamp)
         return written + await self.send(topics.message(each) for _, outcomes in steps.values() for each in outcomes)
 
     async def on_timer(self, caught_up: float) -> None:

@@ -19,12 +19,12 @@ from docsluice.agents.sandbox import Sandbox
 from docsluice.index import open_index
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import SetupError, Unavailable, UsageError
-from docsluice.streams import kafka
+from docsluice.streams import kafka, metrics
 from docsluice.streams.batching import outlasting_outages
 from docsluice.streams.catch_up import CatchUp
 from docsluice.streams.faust_overrides import restart
 from docsluice.streams.health import Health
-from docsluice.streams.roles import AGENTS, Agent, Context
+from docsluice.streams.roles import AGENTS, Agent, Context, Publish
 from docsluice.streams.topics import Role, Topic
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,9 @@ async def _work(settings: Settings, roles: Collection[Role], sandbox: Sandbox, h
     log.info("ready: %s", ", ".join(agent.role for agent in agents))
     clock = CatchUp()
     await asyncio.gather(
-        outlasting_outages(lambda: _follow(settings, clock)), *(_keep_timer(agent, clock) for agent in agents)
+        outlasting_outages(lambda: _follow(settings, clock)),
+        *(_keep_timer(agent, clock) for agent in agents),
+        *(_keep_census(agent) for agent in agents if isinstance(agent, Publish) and settings.metrics_port),
     )
 
 
@@ -89,7 +91,9 @@ async def _follow(settings: Settings, clock: CatchUp) -> None:
     async with kafka.admin(settings) as client, kafka.reader(settings) as consumer:
         while True:
             asked_at = time.time()
-            clock.observe(await kafka.positions(client, consumer, settings.name), asked_at)
+            positions = await kafka.positions(client, consumer, settings.name)
+            clock.observe(positions, asked_at)
+            metrics.note_lag(positions)
             await asyncio.sleep(settings.sweep_seconds)
 
 
@@ -100,6 +104,17 @@ async def _keep_timer(agent: Agent, clock: CatchUp) -> None:
             await outlasting_outages(lambda: agent.on_timer(clock.caught_up))
         except Exception as error:
             faults.report(log, f"running the timer of {agent.role}", error)
+
+
+async def _keep_census(publisher: Publish) -> None:
+    while True:
+        if publisher.leads:
+            with suppress(Unavailable, SetupError):  # the sweep logs it, and the figures' age shows it
+                await asyncio.to_thread(metrics.CENSUS.take, publisher.index)
+            await asyncio.sleep(publisher.settings.sweep_seconds)
+        else:
+            metrics.CENSUS.withdraw()
+            await asyncio.sleep(0.2)
 
 
 async def _drain(agents: Sequence[Agent]) -> None:
