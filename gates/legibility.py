@@ -76,7 +76,7 @@ def _judge(text: str, rules: Profile, least_garbled: int, looks: int | None = No
     if passages and (len(text) <= _PAGE or not rules.judges_passages):
         if objection := _objection(text, rules):
             return Judgement(GateResult.FAILED, objection)
-        if sum(end - start for start, end in passages) == len(text) and len(text) < _PAGE / 4:
+        if sum(end - start for start, end in passages) == len(text) < _PAGE / 4:
             passages = []
     if passages and rules.judges_passages and (fault := _garbled_passage(text, passages, rules, least_garbled)):
         return fault

@@ -6,7 +6,9 @@ from itertools import pairwise
 
 from docsluice.gates.legibility_sample import Sample, coincidence, script
 
-_LEADER = re.compile(r"[\ufffd?]{6,}+ *+\d{1,4} *$", re.MULTILINE)
+_LEADER = re.compile(
+    r"([\ufffd?\x01-\x08\x0e-\x1f])(?<!\1.)\1{5,}+ *+\d{1,4} *+$", re.MULTILINE
+)  # in a table of contents
 _QUESTION_RUN = re.compile(r"\?{2,}")
 _STRANDED = re.compile(r"(?<![^\s(])[,，、。](?![^\s)])")
 _GLYPH_NAME = re.compile(
@@ -44,9 +46,12 @@ _READ_AS_AND_WRITTEN_IN = [
 
 
 def control(sample: Sample) -> float:
+    if sample.count("x") < 10:
+        return 0.0
+    count = Sample(_LEADER.sub("", sample.text)).count("x")
+    share = count / sample.visible
     # Terminal escapes, separators and overstrike use one or two codes; a font's glyph numbers use many.
-    count = sample.count("x")
-    return count / sample.visible if count >= 10 and sample.variety("x") >= 5 else 0.0
+    return share if count >= 10 and sample.variety("x") >= (2 if share > 0.5 else 5) else 0.0
 
 
 def private_use(sample: Sample) -> float:

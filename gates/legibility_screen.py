@@ -51,7 +51,8 @@ def is_doubtful(text: str, enough: int = 10) -> bool:
     """Whether any signal might object to a short text. It takes `enough` odd characters to raise a doubt."""
     narrow = text.encode("latin-1", "ignore")
     wide = len(text) - len(narrow)
-    odd, common = _count(narrow, _ODD), _count(narrow, _COMMON)
+    odd = _count(narrow, _ODD)
+    common = _count(narrow, _COMMON)
     marks = odd + common
     size = marks + wide
     if 2 * odd >= enough:
@@ -66,16 +67,21 @@ def is_doubtful(text: str, enough: int = 10) -> bool:
                 return True
     if common + wide < 40 and (text.count(" ,") + text.count("  .") > 2 or text.count("??") > 2):
         return True
-    return wide >= enough and len(_unusual().findall(text)) >= max(enough, 0.14 * size)
+    if wide < enough:
+        return False
+    unusual = _unusual().findall
+    if wide > 100 and len(unusual(text[::5])) < 0.07 * size / 5:  # a fifth of it is enough to clear most text
+        return False
+    return len(unusual(text)) >= max(enough, 0.14 * size)
 
 
 def _vowels_seldom_alternate(text: str) -> bool:
     """Catches a swap of common letters for each other. It is dearer than the rest, so only an opening gets it."""
     narrow = text.encode("latin-1", "ignore")
-    if _count(narrow, _SMALL) < 200:
+    if len(narrow) < 250 or (letters := int.from_bytes(narrow.translate(_SMALL))).bit_count() < 200:
         return False
     # With a flag in each byte, a shift by eight bits lays every letter over its neighbour.
-    letters, vowels = int.from_bytes(narrow.translate(_SMALL)), int.from_bytes(narrow.translate(_VOWEL))
+    vowels = int.from_bytes(narrow.translate(_VOWEL))
     pairs = letters & (letters >> 8)
     return (pairs & (vowels ^ (vowels >> 8))).bit_count() < 0.55 * pairs.bit_count()
 

@@ -1,4 +1,7 @@
-"""Chunks to audit, as (document, text), from stores that others may have filled."""
+"""Chunks to audit, as (document, text), from stores that others may have filled.
+
+They are parsed with the standard `json`: faster parsers refuse the lone surrogates that garbled text may hold.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -6,8 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
-
-import orjson
 
 from docsluice.index import open_index
 from docsluice.schemas.settings import Settings
@@ -75,18 +76,11 @@ def _values(node: Any, path: str) -> list[Any]:
     ]
 
 
-def _parse(text: str) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:  # it refuses the lone surrogates that garbled text may hold
-        return json.loads(text)
-
-
 def json_lines(lines: Iterable[bytes], name: str, fields: Fields) -> Iterator[tuple[str, Json]]:
     records = bad_lines = 0
     for number, line in enumerate(lines, 1):
         try:
-            record = _parse(line.decode("utf-8-sig", "replace"))
+            record = json.loads(line.decode("utf-8-sig", "replace"))
         except (ValueError, RecursionError):
             record = None
         if isinstance(record, dict):
@@ -112,12 +106,9 @@ def opensearch_records(settings: Settings, index: str, fields: Fields) -> Iterat
 
     from docsluice.index.opensearch_client import connect, translating_errors
 
-    class Tolerant(opensearchpy.JSONSerializer):
-        def loads(self, s: str) -> Any:
-            return _parse(s)
-
     with closing(connect(settings)) as client, translating_errors(), ThreadPoolExecutor(1) as ahead:
-        client.transport.deserializer = opensearchpy.serializer.Deserializer({"application/json": Tolerant()})
+        standard = {"application/json": opensearchpy.JSONSerializer()}
+        client.transport.deserializer = opensearchpy.serializer.Deserializer(standard)
         try:
             some = client.search(index=index, body={"size": 20})["hits"]["hits"]
         except opensearchpy.NotFoundError:

@@ -1,4 +1,5 @@
 import argparse
+import gc
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, settings: Settings) -> int:
     profiles = [settings.legibility] if args.compare is None else [settings.legibility, args.compare]
     _check(args, settings, profiles)
+    gc.set_threshold(200_000)  # parsed records are many, short-lived and free of cycles
     fields = Fields(args.text_field, args.doc_field)
     audited = _audit(args, settings, list(dict.fromkeys(profiles)), fields)
     listed = sorted((found for found in audited if _is_listed(found, profiles)), key=lambda found: found.document)

@@ -76,6 +76,7 @@ def failures(document, profile="default"):
 SHUFFLED = str.maketrans(string.ascii_lowercase, "qwertyuiopasdfghjklzxcvbnm"[::-1])
 GARBLED = {
     "control": ("control", "".join(chr(ord(c) % 18 + 14) if c.isalpha() else c for c in ENGLISH)),
+    "control-rules": ("control", moved("+" + "-" * 60 + "+ and + or +\n", -29) * 6),
     "private-use": ("private_use", moved(ENGLISH, 0xF000)),
     "cid": ("glyph_names", re.sub(r"\S", lambda m: f"(cid:{ord(m[0])})", ENGLISH)),
     "glyph-names": ("glyph_names", re.sub(r"\S", lambda m: f"/uni{ord(m[0]):04X}", KOREAN)),
@@ -120,6 +121,7 @@ READABLE = {
     "latin1-chart": "".join(map(chr, range(0xA1, 0x100))),
     "bullets": "\n".join(f"\uf06c\uf0d8 {word}" for word in KOREAN.split()),
     "leaders": "\n".join(f"{word} {'�' * 40} {n}" for n, word in enumerate(KOREAN.split())),
+    "control-leaders": "\n".join(f"\x01{word} {chr(8) * 40} {n}" for n, word in enumerate(KOREAN.split())),
     "formulas": "∂u/∂t = α∇²u + f(x,t), ∫₀^∞ e^(−λx)dx = 1/λ; σ² = Σ(xᵢ−μ)²/n ± 3×10⁻⁴ µm; ΔG = ΔH − TΔS\n" * 4,
     "chemistry": "NaCl KMnO4 FeSO4 MgCl2 CuSO4 AgNO3 ZnO PbI2 BaTiO3 LiFePO4 NaHCO3 CaF2 GaAs InP SiC TiO2 " * 3,
     "code": "for (int i = 0; i < nCnt; ++i) { pBuf[i] = pSrc->GetAt(i) ^ kMsk[i & 0x0f]; if (!pBuf[i]) brk(); }\n" * 5,
