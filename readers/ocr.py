@@ -16,7 +16,7 @@ from docsluice.schemas.document import Block, Paragraph, Part, ReadOptions
 PAGE_SECONDS = 120.0  # for each run of Tesseract; a page of A4 takes a few
 DPI = 300
 MAX_SIDE = 7000  # pixels
-MIN_CONFIDENCE = 80  # Tesseract's own, out of 100. The wrong script gives 30 to 60.
+MIN_CONFIDENCE = 80  # Tesseract's own, out of 100. The wrong script gives 40 or less.
 MIN_CHARACTERS_PER_WRITING = 0.5  # fewer, and it skipped lines that it couldn't read
 MAX_LANGUAGES = 3  # each one more slows it down and adds look-alike letters
 

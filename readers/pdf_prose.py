@@ -100,7 +100,8 @@ def _whole_lines(fragments: list[Line]) -> list[Line]:
     lines = fragments[:1]
     for piece in fragments[1:]:
         line = lines[-1]
-        size = line.size if line.size > piece.size else piece.size
+        # A watermark's size says nothing of the line.
+        size = piece.size if line.size < piece.size < 3 * line.size else line.size
         if abs(piece.y - line.y) < 0.7 * size and piece.left > line.left and piece.left > line.right - 1.5 * size:
             if len(piece.text) > len(line.text):
                 line.size, line.y = piece.size, piece.y

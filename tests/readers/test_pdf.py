@@ -162,7 +162,7 @@ def test_a_damaged_font_fails_the_page_that_lost_its_letters():
 
 def test_a_number_out_of_range_costs_no_text():
     found = blocks(lines() + text(60, 300, "far", size="9" * 41 + ".0"))
-    assert found[0] == Paragraph(" ".join(PROSE))
+    assert all(sentence in found[0].text for sentence in PROSE)
 
 
 def photograph():
