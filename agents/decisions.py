@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from docsluice.agents import records
 from docsluice.index import Index
 from docsluice.schemas.events import Job
-from docsluice.schemas.records import Decision, Record, Waiver
-from docsluice.schemas.states import Reason, State
+from docsluice.schemas.records import Decision, Record, Revision, Waiver
+from docsluice.schemas.states import Failure, Reason, State
 
 Action = Literal["approve", "reject", "retry"]
 
@@ -43,19 +43,39 @@ def decide(index: Index, seen: Mapping[str, int], action: Action, by: str, now: 
         if why := objection(record, action):
             return None, why
         reason = _refused_for(record)
-        record = replace(record, decisions=[*record.decisions, Decision(action, by, now, reason)][-KEPT:])
+        decision = Decision(action, by, now, reason, record.content_hash)
+        record = replace(record, decisions=[*record.decisions, decision][-KEPT:])
         if action == "reject":
             status = replace(record.status, reason=Reason.REJECTED)
-            return replace(record, status=status, waiver=None, updated=now), None
+            revision = Revision(now, status.state, status.reason, record.content_hash, status.total_chunks)
+            history = [*record.history, revision]
+            return replace(record, status=status, waiver=None, updated=now, since=now, history=history), None
         if action == "approve" and reason:
-            earlier = record.waiver
-            reasons = earlier.reasons if earlier and earlier.content_hash == record.content_hash else frozenset()
-            record = replace(record, waiver=Waiver(record.content_hash, reasons | {reason}))
+            record = replace(record, waiver=_widened(record, reason))
         record = records.rerun(replace(record, failures=0), now)
         return record, record.job
 
     return dict(zip(seen, records.update(index, list(seen), apply, wait=True), strict=True))
 
 
+def rejected_hash(record: Record) -> str:
+    """The bytes that a person turned down for what they hold. Sent again, they stay rejected."""
+    last = record.decisions[-1] if record.decisions else None
+    return last.content_hash if last and last.action == "reject" and last.reason in WAIVABLE else ""
+
+
+def _widened(record: Record, reason: Reason) -> Waiver:
+    earlier = record.waiver
+    if not earlier or earlier.content_hash != record.content_hash:
+        earlier = Waiver(record.content_hash, frozenset())
+    # Chunk numbers hold only for the same reading, and taking garbled pages as they are makes another.
+    left_out = earlier.left_out if earlier.setup == record.setup and reason is not Reason.GARBLED else []
+    broken = [chunk.number for chunk in record.status.failed_chunks if chunk.reason is Failure.BROKEN_TEXT]
+    if reason is Reason.INCOMPLETE and broken:
+        left_out = [*left_out, broken]
+    return Waiver(record.content_hash, earlier.reasons | {reason}, left_out, record.setup)
+
+
 def _refused_for(record: Record) -> Reason | None:
-    return record.decisions[-1].reason if record.status.reason is Reason.REJECTED else record.status.reason
+    rejected = record.status.reason is Reason.REJECTED and record.decisions
+    return record.decisions[-1].reason if rejected else record.status.reason

@@ -3,7 +3,9 @@
 import threading
 from collections import Counter
 
-STEPS = ("refine", "card", "review", "embedding")
+from docsluice.schemas.states import Step
+
+STEPS = tuple(step.value for step in Step)
 RESULTS = ("valid", "malformed", "timeout", "rejected", "unavailable")
 
 CALLS: Counter[tuple[str, str]] = Counter()

@@ -4,10 +4,19 @@ from collections.abc import Collection, Iterator, Mapping
 from heapq import merge
 from itertools import islice
 
-from docsluice.schemas.events import FailedChunk, Status
-from docsluice.schemas.states import Failure, Reason, State
+from docsluice.schemas.events import Build, FailedChunk, Status
+from docsluice.schemas.states import STATE_OF, Failure, GateResult, Reason, State, Step
 
 MAX_LISTED = 1000  # keeps a verdict far below Kafka's limit
+# A passing fault is retried before anyone is asked to decide, as the retry may bring more to light.
+GRAVEST_FIRST = (Reason.REVIEW_BLOCKED, Reason.CHUNK_FAILED, Reason.DEADLINE, Reason.REVIEW_UNKNOWN, Reason.INCOMPLETE)
+FAILURES_OF = {
+    Step.REFINE: {Failure.REFINE_FAILED},
+    Step.CARD: {Failure.CARD_FAILED, Failure.BROKEN_TEXT},
+    Step.REVIEW: {Failure.REVIEW_BLOCKED, Failure.REVIEW_UNKNOWN},
+    Step.EMBEDDING: {Failure.EMBEDDING_FAILED},
+}
+WAIVERS_OF = {Step.CARD: {Reason.GARBLED}, Step.REVIEW: {Reason.REVIEW_BLOCKED, Reason.REVIEW_UNKNOWN}}
 
 
 def bitmap(numbers: Collection[int]) -> int:
@@ -39,8 +48,36 @@ def judge(total: int, succeeded: int, failed: Mapping[Failure, int], *, expired:
     return Status(state, reason, detail, total, good.bit_count(), [FailedChunk(*entry) for entry in listed])
 
 
+def step_results(build: Build, status: Status) -> dict[str, GateResult]:
+    """How the build's model steps ended. Where another fault cut one short, it has no result."""
+    if status.state is State.PUBLISHED:
+        waived = {step for step, reasons in WAIVERS_OF.items() if reasons & build.waived}
+        return {step.value: GateResult.WAIVED if step in waived else GateResult.PASSED for step in build.steps}
+    failures = {chunk.reason for chunk in status.failed_chunks}
+    return {step.value: GateResult.FAILED for step in build.steps if failures & FAILURES_OF[step]}
+
+
 def _consequence(counts: Mapping[Failure, int], total: int) -> tuple[State, Reason]:
-    return State.FALLBACK, Reason.DEADLINE if counts.keys() == {Failure.MISSING} else Reason.CHUNK_FAILED
+    if 2 * counts.get(Failure.BROKEN_TEXT, 0) > total:
+        return State.UNREADABLE, Reason.GARBLED
+    reason = min(map(_reason, counts), key=GRAVEST_FIRST.index, default=Reason.CHUNK_FAILED)
+    return STATE_OF[reason], reason
+
+
+def _reason(failure: Failure) -> Reason:
+    match failure:
+        case Failure.REVIEW_BLOCKED:
+            return Reason.REVIEW_BLOCKED
+        case Failure.REVIEW_UNKNOWN:
+            return Reason.REVIEW_UNKNOWN
+        case Failure.BROKEN_TEXT:
+            return Reason.INCOMPLETE
+        case Failure.MISSING:
+            return Reason.DEADLINE
+        case Failure.REFINE_FAILED | Failure.CARD_FAILED | Failure.EMBEDDING_FAILED | Failure.SETTINGS_DIFFER:
+            return Reason.CHUNK_FAILED
+        case Failure.ABANDONED | Failure.INDEX_REJECTED | Failure.ERROR:
+            return Reason.CHUNK_FAILED
 
 
 def _members(chunks: int, failure: Failure) -> Iterator[tuple[int, Failure]]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Self
 
+from docsluice.index import fusion
 from docsluice.schemas.events import Build
 from docsluice.schemas.records import Batch, BatchKey, Hit, IndexedChunk, Record
 from docsluice.schemas.states import Reason, State
@@ -67,8 +68,8 @@ class Index(ABC):
         """
 
     @abstractmethod
-    def chunks(self, build: Build) -> list[IndexedChunk]:
-        """The stored chunks of a build, live or not, in order."""
+    def chunks(self, build: Build, numbers: Sequence[int] | None = None) -> list[IndexedChunk]:
+        """The stored chunks of a build, live or not, in order: all, or those with these ascending numbers."""
 
     @abstractmethod
     def hidden(self) -> Iterator[BatchKey]:
@@ -81,9 +82,22 @@ class Index(ABC):
     def abandon(self, keys: Sequence[BatchKey]) -> None:  # noqa: B027
         """These batches will never be staged. Only an index that keeps a copy elsewhere has anything to do."""
 
+    def search(
+        self, query: str, limit: int = 10, project: str | None = None, vector: list[float] | None = None
+    ) -> list[Hit]:
+        """Live chunks, best first, without their embeddings. Given the query's `vector`, the search is hybrid."""
+        if vector is None:
+            return self.matching(query, limit, project)
+        depth = max(limit, fusion.DEPTH)
+        return fusion.fuse(self.matching(query, depth, project), self.nearest(vector, depth, project))[:limit]
+
     @abstractmethod
-    def search(self, query: str, limit: int = 10, project: str | None = None) -> list[Hit]:
-        """Live chunks, best first. The query is plain words, never syntax."""
+    def matching(self, query: str, limit: int, project: str | None) -> list[Hit]:
+        """By keyword. The query is plain words, never syntax."""
+
+    @abstractmethod
+    def nearest(self, vector: list[float], limit: int, project: str | None) -> list[Hit]:
+        """By cosine, among the chunks that the present embedding model embedded."""
 
     @abstractmethod
     def export(self) -> Iterator[IndexedChunk]:

@@ -9,6 +9,7 @@ import orjson
 from opensearchpy import RequestError, helpers
 
 from docsluice.index import opensearch_layout as layout
+from docsluice.index import opensearch_vectors as vectors
 from docsluice.index import words
 from docsluice.index.base import FORMAT_VERSION, Index, Milestones
 from docsluice.index.opensearch_client import connect, translating_errors
@@ -20,6 +21,7 @@ from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import Reason, SetupError, State, Unavailable
 
 PAGE = 1000
+HIT_FIELDS = ("id", "content", "metadata")
 CHUNK_FIELDS = IndexedChunk.__struct_fields__
 CONFLICT, REFUSED = 409, 400
 
@@ -27,6 +29,7 @@ CONFLICT, REFUSED = 409, 400
 class OpenSearchIndex(Index):
     def __init__(self, settings: Settings, *, create: bool) -> None:
         self.client = connect(settings)
+        self._embedding_name = settings.embedding_name
         self.read_alias, self.all = settings.name, layout.write_alias(settings.name)
         with translating_errors():
             if not self.client.indices.exists(index=self.all):
@@ -40,7 +43,8 @@ class OpenSearchIndex(Index):
             )
 
     def _create(self, settings: Settings) -> None:
-        body = layout.definition(settings.shards) | {"aliases": layout.aliases(settings.name)}
+        body = layout.definition(settings.shards, vectors=bool(settings.embedding_name))
+        body["aliases"] = layout.aliases(settings.name)
         try:
             self.client.indices.create(index=f"{settings.name}.1", body=body)
         except RequestError as error:
@@ -145,6 +149,8 @@ class OpenSearchIndex(Index):
         return [hit["_source"]["head"]["doc_id"] for hit in reply["hits"]["hits"]]
 
     def stage(self, batches: Sequence[Batch]) -> set[str]:
+        for dimensions in {len(chunk.embedding) for batch in batches for chunk in batch.chunks if chunk.embedding}:
+            vectors.prepare(self.client, self.all, dimensions)
         actions = [action for batch in batches for action in _staging(batch)]
         statuses = self._bulk(actions)
         refused = {
@@ -154,9 +160,10 @@ class OpenSearchIndex(Index):
             raise Unavailable("OpenSearch refused a build: was the index's mapping changed?")
         return refused
 
-    def chunks(self, build: Build) -> list[IndexedChunk]:
+    def chunks(self, build: Build, numbers: Sequence[int] | None = None) -> list[IndexedChunk]:
         routing = digest(build.job.doc_id)
-        wanted = [(chunk_id(build.id, number), routing) for number in range(1, build.total + 1)]
+        numbers = range(1, build.total + 1) if numbers is None else numbers
+        wanted = [(chunk_id(build.id, number), routing) for number in numbers]
         return [convert(source, IndexedChunk) for source in self._fetch(wanted)]
 
     def hidden(self) -> Iterator[BatchKey]:
@@ -178,19 +185,32 @@ class OpenSearchIndex(Index):
                     index=self.all, body={"query": query}, conflicts="proceed", scroll_size=5000
                 )
 
-    def search(self, query: str, limit: int = 10, project: str | None = None) -> list[Hit]:
+    def matching(self, query: str, limit: int, project: str | None) -> list[Hit]:
         fields = ["content", "metadata.file_name.text"]
         wanted = [{"multi_match": {"query": text, "fields": fields, "type": "phrase"}} for text in words.phrases(query)]
         if not wanted:
             return []
-        only = [] if project is None else [{"term": {"metadata.project": project}}]
-        matching = {"bool": {"should": wanted, "minimum_should_match": 1, "filter": only}}
-        reply = self._search({"size": limit, "query": matching, "_source": CHUNK_FIELDS}, self.read_alias)
+        return self._hits({"bool": {"should": wanted, "minimum_should_match": 1, "filter": _of(project)}}, limit)
+
+    def nearest(self, vector: list[float], limit: int, project: str | None) -> list[Hit]:
+        field = vectors.find(self.client, self.all)
+        if not field or field.dimensions != len(vector):
+            return []
+        same_model = {"term": {"metadata.embedding_model": self._embedding_name}}
+        among = {"bool": {"filter": [layout.LIVE, same_model, *_of(project)]}}
+        return self._hits(vectors.query(field, vector, limit, among), limit)
+
+    def _hits(self, query: Json, limit: int) -> list[Hit]:
+        reply = self._search({"size": limit, "query": query, "_source": HIT_FIELDS}, self.read_alias)
         return [Hit(hit["_score"], convert(hit["_source"], IndexedChunk)) for hit in reply["hits"]["hits"]]
 
     def export(self) -> Iterator[IndexedChunk]:
         body = {"sort": ["metadata.doc_id", "metadata.chunk"], "_source": CHUNK_FIELDS}
         return (convert(source, IndexedChunk) for source in self._scroll(self.read_alias, body))
+
+
+def _of(project: str | None) -> list[Json]:
+    return [] if project is None else [{"term": {"metadata.project": project}}]
 
 
 def _heads(**wanted: str | None) -> Json:

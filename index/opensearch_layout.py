@@ -39,7 +39,8 @@ def _analyzer(pairs: str, *char_filters: str) -> Json:
     }
 
 
-def definition(shards: int) -> Json:
+def definition(shards: int, *, vectors: bool = False) -> Json:
+    """`vectors` allows a neighbour graph, and needs the k-NN plug-in."""
     # The standard tokenizer leaves "API를" and whole Thai sentences as one word each.
     breaks = f"[0-9A-Za-z](?=[{words.HANGUL}])|[{words.HANGUL}](?=[0-9A-Za-z])|[{words.SOUTHEAST_ASIAN}]"
     return {
@@ -47,6 +48,7 @@ def definition(shards: int) -> Json:
             "number_of_shards": shards,
             "auto_expand_replicas": "0-1",
             "refresh_interval": "1s",
+            **({"knn": True} if vectors else {}),
             "analysis": {
                 "char_filter": {
                     "word_breaks": {"type": "pattern_replace", "pattern": breaks, "replacement": "$0 "},
@@ -77,7 +79,7 @@ def definition(shards: int) -> Json:
                 "metadata": {
                     "dynamic": True,
                     "properties": {
-                        **dict.fromkeys(("doc_id", "uri", "project"), _KEYWORD),
+                        **dict.fromkeys(("doc_id", "uri", "project", "embedding_model"), _KEYWORD),
                         **{field: {"type": "integer"} for field in _NUMBERS},
                         "file_name": {
                             **_KEYWORD,

@@ -5,6 +5,9 @@ import threading
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
+from heapq import nlargest
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +39,9 @@ CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-CHUNK = "chunks.build, chunks.number, chunks.content, chunks.metadata, chunks.embedding"
+HIT = "chunks.build, chunks.number, chunks.content, chunks.metadata"
+CHUNK = f"{HIT}, chunks.embedding"
+COMPARED_AT_ONCE = 2048
 
 
 class SqliteIndex(Index):
@@ -46,7 +51,7 @@ class SqliteIndex(Index):
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         elif not self.path.exists():
             raise SetupError(f"no store in {settings.data}: run `docsluice ingest` first, or give --data")
-        self._lock = threading.RLock()
+        self._lock, self._embedding_name = threading.RLock(), settings.embedding_name
         with self._translating_errors():
             self._db = self._connect()
             [(version,)] = self._db.execute("PRAGMA user_version")
@@ -141,8 +146,10 @@ class SqliteIndex(Index):
             db.executemany("INSERT INTO words (rowid, text, file_name) VALUES (?, ?, ?)", texts)
         return set()
 
-    def chunks(self, build: Build) -> list[IndexedChunk]:
-        rows = self._all(f"SELECT {CHUNK} FROM chunks WHERE build = ? ORDER BY number", build.id)
+    def chunks(self, build: Build, numbers: Sequence[int] | None = None) -> list[IndexedChunk]:
+        only = "1" if numbers is None else f"number IN ({', '.join('?' * len(numbers))})"
+        sql = f"SELECT {CHUNK} FROM chunks WHERE build = ? AND {only} ORDER BY number"
+        rows = self._all(sql, build.id, *(numbers or ()))
         return [_chunk(*row) for row in rows]
 
     def hidden(self) -> Iterator[BatchKey]:
@@ -162,13 +169,28 @@ class SqliteIndex(Index):
             db.executemany("DELETE FROM chunks WHERE id = ?", (row[:1] for row in rows))
             db.executemany("DELETE FROM batches WHERE build = ? AND first = ?", (key[1:] for key in keys))
 
-    def search(self, query: str, limit: int = 10, project: str | None = None) -> list[Hit]:
+    def matching(self, query: str, limit: int, project: str | None) -> list[Hit]:
         quoted = (words.spaced(phrase).replace('"', '""').replace("\0", " ") for phrase in words.phrases(query))
         match = " OR ".join(f'"{phrase}"' for phrase in quoted) or '""'
         where, values = _where(project=project)
-        sql = f"""SELECT -bm25(words), {CHUNK} FROM words CROSS JOIN chunks ON chunks.id = words.rowid
+        sql = f"""SELECT -bm25(words), {HIT} FROM words CROSS JOIN chunks ON chunks.id = words.rowid
                   CROSS JOIN records ON live = build WHERE words MATCH ? AND {where} ORDER BY 1 DESC LIMIT ?"""
         return [Hit(score, _chunk(*row)) for score, *row in self._all(sql, match, *values, limit)]
+
+    def nearest(self, vector: list[float], limit: int, project: str | None) -> list[Hit]:
+        import numpy as np
+
+        wanted = np.array(vector, np.float32) / np.float32(np.linalg.norm(vector))
+        where, values = _where(project=project)
+        sql = f"""SELECT {CHUNK} FROM records CROSS JOIN chunks ON build = live WHERE {where}
+                  AND length(embedding) = ? AND json_extract(CAST(metadata AS TEXT), '$.embedding_model') = ?"""
+        rows = self._stream(sql, *values, wanted.nbytes, self._embedding_name)
+        best: list[tuple[float, Any]] = []
+        while page := list(islice(rows, COMPARED_AT_ONCE)):
+            vectors = np.frombuffer(b"".join([row[-1] for row in page]), np.float32).reshape(len(page), -1)
+            cosines = vectors @ wanted / np.linalg.norm(vectors, axis=1)
+            best = nlargest(limit, [*best, *zip(cosines.tolist(), page, strict=True)], key=itemgetter(0))
+        return [Hit(cosine, _chunk(*row[:-1])) for cosine, row in best]
 
     def export(self) -> Iterator[IndexedChunk]:
         rows = self._stream(f"SELECT {CHUNK} FROM records CROSS JOIN chunks ON build = live ORDER BY doc_id, number")
@@ -198,6 +220,6 @@ def _searchable(row_id: int, content: str, metadata: dict[str, Any]) -> tuple[in
     return row_id, words.spaced(content), words.spaced(metadata["file_name"])
 
 
-def _chunk(build: str, number: int, content: str, metadata: bytes, vector: bytes | None) -> IndexedChunk:
+def _chunk(build: str, number: int, content: str, metadata: bytes, vector: bytes | None = None) -> IndexedChunk:
     embedding = array("f", vector).tolist() if vector else None
     return IndexedChunk(chunk_id(build, number), content, orjson.loads(metadata), embedding)

@@ -1,12 +1,13 @@
 import argparse
 import unicodedata
 
+from docsluice.agents.search import search
 from docsluice.cli import output
 from docsluice.index import open_index, words
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import UsageError
 
-SETTINGS = ("data",)
+SETTINGS = ("data", "embedding_name")
 LINES, WIDTH = 3, 200
 
 
@@ -22,7 +23,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         raise UsageError("--limit must be from 1 to 10,000")
     query = " ".join(args.query)
     with open_index(settings) as index:
-        hits = index.search(query, args.limit, args.project)
+        hits = search(index, settings, query, args.limit, args.project)
     for number, hit in enumerate(hits, 1):
         chunk = hit.chunk
         if args.json:

@@ -1,0 +1,1 @@
+"""The steps that ask a model: table refinement, cards, review and embeddings."""
