@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from docsluice.agents import records
 from docsluice.agents.relabel import relabel
+from docsluice.gates.completeness import step_results
 from docsluice.index import Index
 from docsluice.schemas.events import Build, Job, Outcome, Status, Verdict
 from docsluice.schemas.reading import Findings
@@ -141,7 +142,7 @@ def _with_completeness(build: Build, status: Status) -> Findings:
     if not build.total:
         return build.findings
     result = GateResult.PASSED if status.state is State.PUBLISHED else GateResult.FAILED
-    return replace(build.findings, gates=build.findings.gates | {"completeness": result})
+    return replace(build.findings, gates=build.findings.gates | step_results(build, status) | {"completeness": result})
 
 
 def verdict_of(record: Record, *, unchanged: bool = False) -> Verdict:
