@@ -91,7 +91,7 @@ def examine(
 
 
 def _identify(data: bytes, name: str) -> Format | str:
-    extension = PurePath(name).suffix.lower()
+    extension = PurePath(name).suffix.lower()[1:]
     if extension not in header.EXTENSIONS and extension in readers.plugin_extensions():
         header.refuse_wrapped(data)
         return extension

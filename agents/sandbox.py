@@ -17,7 +17,7 @@ import loky
 
 from docsluice.agents import faults
 from docsluice.schemas.settings import Settings
-from docsluice.schemas.states import Reason, Unavailable, Unreadable
+from docsluice.schemas.states import Reason, SetupError, Unavailable, Unreadable, UsageError
 
 T = TypeVar("T")
 
@@ -30,6 +30,8 @@ class Sandbox:
     """Runs calls in two lanes. A future raises `Unreadable` if its call hung, crashed or ran out of memory."""
 
     def __init__(self, settings: Settings, *, overtaking: bool = False) -> None:
+        if settings.legibility != "default":
+            _check_profile(settings.legibility)
         self.settings = settings
         self.width: int = settings.jobs or loky.cpu_count()
         self._turns = threading.Semaphore(self.width)
@@ -103,6 +105,16 @@ class Sandbox:
         pool.shutdown(wait=False)
 
 
+def _check_profile(profile: str) -> None:
+    """Found in a child, the mistake would be blamed on every file."""
+    from docsluice.gates.legibility import parse_profile
+
+    try:
+        parse_profile(profile)
+    except ValueError as error:
+        raise UsageError(f"bad setting: legibility: {error}") from None
+
+
 def _prepare(parent: int, memory_mb: int) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the parent decides
         signal.signal(stop, signal.SIG_IGN)
@@ -132,8 +144,10 @@ def _capped(function: Callable[..., T], arguments: tuple[Any, ...], seconds: flo
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         return function(*arguments)
-    except (Unreadable, Unavailable):
+    except (Unreadable, Unavailable, SetupError):
         raise
+    except ImportError as error:  # a broken installation is no file's fault
+        raise SetupError(f"a reader cannot be loaded: {error}") from None
     except MemoryError:
         raise Unreadable(Reason.TOO_LARGE, "reading needed more memory than its limit") from None
     except BaseException as error:  # a Rust panic is not an Exception
