@@ -45,6 +45,8 @@ class _Fetchable:
 
 
 class SafeConsumer(driver.Consumer):
+    logger = driver.logger
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.open: defaultdict[TP, set[int]] = defaultdict(set)
@@ -103,6 +105,8 @@ class SafeConsumer(driver.Consumer):
 
 
 class FencedProducer(driver.Producer):
+    logger = driver.logger
+
     def _settings_extra(self) -> dict[str, Any]:
         return {"acks": "all", "enable_idempotence": True}  # a retry must not duplicate or reorder changelog records
 
@@ -122,6 +126,8 @@ class FencedProducer(driver.Producer):
 
 
 class DurableTable(faust.Table[bytes, bytes]):
+    logger = driver.logger
+
     def send_changelog(self, *args: Any, **kwargs: Any) -> Any:
         self._written: Awaitable[Any] = super().send_changelog(*args, **kwargs)
         return self._written

@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from http.server import ThreadingHTTPServer
-from typing import Any
 
 from prometheus_client import MetricsHandler
 
@@ -30,10 +29,9 @@ class Health:
         found = ["the event loop is stuck"] if now - self.beat > GRACE_SECONDS else []
         for agent in self.agents:
             longest = self.settings.ocr_seconds if agent.role is Role.SLOW_LANE else self.settings.read_seconds
-            consumer: Any = agent.app.consumer
-            if any(list(consumer.open.values())) and now - agent.progressed > longest + GRACE_SECONDS:
+            if any(list(agent.consumer.open.values())) and now - agent.progressed > longest + GRACE_SECONDS:
                 found.append(f"{agent.role} has events and makes no progress")
-            if consumer.confirmed and now - consumer.confirmed > 5 * GRACE_SECONDS:
+            if agent.consumer.confirmed and now - agent.consumer.confirmed > 5 * GRACE_SECONDS:
                 found.append(f"{agent.role} has lost its consumer group")
         return found
 
@@ -42,8 +40,9 @@ class Health:
         return idle if self.agents else ["starting"]
 
     def _consumes(self, agent: Agent) -> bool:
-        consumer: Any = agent.app.consumer
-        member = consumer.confirmed and time.monotonic() - consumer.confirmed < self.settings.session_seconds
+        member = (
+            agent.consumer.confirmed and time.monotonic() - agent.consumer.confirmed < self.settings.session_seconds
+        )
         return bool(member) and not (agent.stopping or agent.app.rebalancing)
 
     def _runs(self, role: Role) -> bool:

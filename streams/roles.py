@@ -60,6 +60,8 @@ class Agent(ABC):
             await consume(stream, self._receive, self.window, self.running)
 
         self.app.agent(source, name=self.role)(agent)
+        # Faust makes it on first use, for the loop of whichever thread asks. A health probe must not be first.
+        self.consumer: Any = self.app.consumer
 
     @abstractmethod
     async def handle(self, received: Received) -> Pending:
@@ -214,7 +216,7 @@ class Publish(IndexAgent):
     @property
     def leads(self) -> bool:
         """True of one publisher at a time."""
-        return TP(Topic.OUTCOME.named(self.settings.name), 0) in self.app.consumer.assignment()
+        return TP(Topic.OUTCOME.named(self.settings.name), 0) in self.consumer.assignment()
 
     async def on_timer(self, caught_up: float) -> None:
         if not self.leads:

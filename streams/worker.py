@@ -125,7 +125,7 @@ async def _drain(agents: Sequence[Agent]) -> None:
     if running := [task for agent in agents for task in agent.running]:
         await asyncio.wait(running, timeout=DRAIN_SECONDS)
     with suppress(TimeoutError):
-        commits = (agent.app.consumer.commit() for agent in agents if agent.app.consumer.started)
+        commits = (agent.consumer.commit() for agent in agents if agent.consumer.started)
         await asyncio.wait_for(asyncio.gather(*commits, return_exceptions=True), 5)
 
 
