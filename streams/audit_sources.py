@@ -107,7 +107,7 @@ def opensearch_records(settings: Settings, index: str, fields: Fields) -> Iterat
     from docsluice.index.opensearch_client import connect, translating_errors
 
     with closing(connect(settings)) as client, translating_errors(), ThreadPoolExecutor(1) as ahead:
-        standard = {"application/json": opensearchpy.JSONSerializer()}
+        standard: Json = {"application/json": opensearchpy.JSONSerializer()}
         client.transport.deserializer = opensearchpy.serializer.Deserializer(standard)
         try:
             some = client.search(index=index, body={"size": 20})["hits"]["hits"]

@@ -165,6 +165,15 @@ def test_anyones_index_is_read_to_its_last_page(opensearch, server):
     assert (stats["indexing"]["index_total"], stats["search"]["scroll_current"]) == (4500, 0)
 
 
+def test_records_that_are_mostly_vectors(opensearch, server):
+    client, name = server
+    client.indices.create(index=name, body={"mappings": {"dynamic": False}})
+    for key, text in {"good": ENGLISH, "bad": HANJA}.items():
+        client.index(index=name, id=key, body={"a.b": text, "vector": [0.123456] * 1024}, refresh=True)
+    words = ["--opensearch", opensearch, "--index", name, "--text-field", "a.b", "--doc-field", "_id"]
+    assert listed(*words).keys() == {"bad"}
+
+
 def test_a_missing_index_is_an_error_and_an_empty_one_is_not(opensearch, server):
     client, name = server
     for missing in (name, f"{name}*"):
