@@ -50,10 +50,14 @@ def requests(index: Index, settings: Settings, project: str | None = None) -> li
     return sorted(chain(*found.values()), key=lambda request: (request.project, request.file, request.doc_id))
 
 
+def cause(record: Record) -> Reason | None:
+    """The reason, or for a rejected document the reason that it was held for."""
+    return record.decisions[-1].reason if record.status.reason is Reason.REJECTED else record.status.reason
+
+
 def _request(record: Record, settings: Settings) -> Request | None:
     status, event = record.status, record.job.event
-    # Whoever rejects an incomplete file still wants a whole one.
-    reason = record.decisions[-1].reason if status.reason is Reason.REJECTED else status.reason
+    reason = cause(record)  # whoever rejects an incomplete file still wants a whole one
     if not reason or not (wording := explain(reason, record.findings.missing, settings.language)):
         return None
     return Request(

@@ -17,8 +17,12 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-
 # Also after a semicolon, where Excel cuts the line in countries that separate by it.
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@＝＋－＠])")
 _EXCEL_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
-WIDEST = 52
+WIDEST = 56
 HEADER_ROW = 4
+
+
+def printable(name: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", name)
 
 
 def table(requests: Sequence[Request], language: Language) -> list[Row]:
@@ -27,7 +31,7 @@ def table(requests: Sequence[Request], language: Language) -> list[Row]:
     rows: list[Row] = [[headings.project, *headings.columns]]
     for request in requests:
         texts = request.project, request.file, request.problem, request.send
-        rows.append([*(_UNPRINTABLE.sub("\ufffd", text) for text in texts), request.since.date()])
+        rows.append([*map(printable, texts), request.since.date()])
     return rows if len({request.project for request in requests}) > 1 else [row[1:] for row in rows]
 
 
@@ -49,7 +53,7 @@ def as_xlsx(requests: Sequence[Request], language: Language) -> bytes:
     book.properties.creator, book.properties.title = "docsluice", headings.title
     face = "맑은 고딕" if language == "ko" else "Calibri"
     plain, white = Font(face, 11), Font(face, 11, bold=True, color="FFFFFF")
-    wrapped, ruled = Alignment("left", "center", wrap_text=True), Border(bottom=Side("thin", color="D0D5DD"))
+    wrapped, ruled = Alignment("left", "center", wrap_text=True, indent=1), Border(bottom=Side("thin", color="D0D5DD"))
     for style in (
         NamedStyle("List title", Font(face, 16, bold=True)),
         NamedStyle("List note", plain),
@@ -71,9 +75,11 @@ def as_xlsx(requests: Sequence[Request], language: Language) -> bytes:
     sheet.print_title_rows = f"{HEADER_ROW}:{HEADER_ROW}"
 
     def styled(value: str | date, style: str) -> object:
-        cell = WriteOnlyCell(sheet, _EXCEL_ESCAPE.sub("_x005F_", value) if isinstance(value, str) else value)
-        cell.style = style if isinstance(value, str) else "List date"
-        if isinstance(value, str):
+        cell = WriteOnlyCell(sheet)
+        if isinstance(value, date):
+            cell.style, cell.value = "List date", value
+        else:
+            cell.style, cell.value = style, _EXCEL_ESCAPE.sub("_x005F_", value)
             cell.data_type = "s"  # openpyxl takes "=1+1" for a formula
         return cell
 
