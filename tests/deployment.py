@@ -7,6 +7,7 @@ import subprocess
 import sys
 import uuid
 from collections import defaultdict
+from pathlib import Path
 
 from docsluice.index import open_index
 from docsluice.schemas import settings
@@ -53,6 +54,7 @@ class Deployment:
 
     def __init__(self, folder, **values):
         self.folder, self.inbox, self.workers = folder, folder / "inbox", []
+        self.variables = {}
         self.inbox.mkdir(parents=True, exist_ok=True)
         self.name = f"test-{uuid.uuid4().hex[:12]}"
         self.values = {"name": self.name, "data": str(folder / "data"), "allow": str(self.inbox), "ocr": "off"}
@@ -89,7 +91,16 @@ class Deployment:
 
     def environment(self, **overrides):
         values = self.values | overrides
-        return os.environ | {f"DOCSLUICE_{name.upper()}": str(value) for name, value in values.items()}
+        return os.environ | self.variables | {f"DOCSLUICE_{name.upper()}": str(value) for name, value in values.items()}
+
+    def add_readers(self, **entry_points):
+        """Install plug-in readers, by extension, for the commands that follow."""
+        package = self.folder / "site" / "readers-1.dist-info"
+        package.mkdir(parents=True)
+        (package / "METADATA").write_text("Name: readers\nVersion: 1\n")
+        lines = "".join(f"{extension} = {target}\n" for extension, target in entry_points.items())
+        (package / "entry_points.txt").write_text(f"[docsluice.readers]\n{lines}")
+        self.variables["PYTHONPATH"] = os.pathsep.join([str(package.parent), str(Path(__file__).parent / "faults")])
 
     def write(self, name, content):
         """Put a file in the inbox, and return its URI."""

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -123,13 +122,7 @@ def test_the_python_api_needs_no_main_guard(tmp_path):
     assert subprocess.check_output([sys.executable, script], text=True) == "published\n"
 
 
-def test_a_plugin_reads_a_new_extension(embedded, monkeypatch):
-    site = embedded.folder / "site"
-    (site / "notes-1.dist-info").mkdir(parents=True)
-    (site / "notes-1.dist-info/METADATA").write_text("Name: notes\nVersion: 1\n")
-    (site / "notes-1.dist-info/entry_points.txt").write_text(
-        "[docsluice.readers]\nnote = docsluice.readers.text:read\n"
-    )
-    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+def test_a_plugin_reads_a_new_extension(embedded):
+    embedded.add_readers(note="docsluice.readers.text:read")
     embedded.write("a.NOTE", prose("heliotrope"))
     assert [line["state"] for line in embedded.lines("ingest", embedded.inbox)] == ["published"]

@@ -2,15 +2,12 @@
 
 import base64
 import ssl
-import threading
-import urllib.error
-import urllib.request
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests import servers
 from tests.deployment import Deployment
+from tests.proxy import Proxy
 from tests.samples import prose
 
 
@@ -55,36 +52,10 @@ def secure_kafka(certificate):
 
 @pytest.fixture
 def secure_opensearch(certificate, opensearch):
-    class Proxy(BaseHTTPRequestHandler):
-        def forward(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or None
-            status, reply = 401, b"{}"
-            if self.headers["Authorization"] == f"Basic {base64.b64encode(b'u:p').decode()}":
-                headers = {"Content-Type": self.headers["Content-Type"]}
-                try:
-                    request = urllib.request.Request(opensearch + self.path, body, headers, method=self.command)
-                    answer = urllib.request.urlopen(request)
-                except urllib.error.HTTPError as error:
-                    answer = error
-                status, reply = answer.status, answer.read()
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(reply)))
-            self.end_headers()
-            self.wfile.write(reply)
-
-        def log_message(self, *_):
-            pass
-
-        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = forward
-
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate[1])
-    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"https://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with Proxy(opensearch, context, f"Basic {base64.b64encode(b'u:p').decode()}") as proxy:
+        yield proxy.url
 
 
 def test_credentials_work_and_certificates_are_verified(tmp_path, certificate, secure_kafka, secure_opensearch):
