@@ -67,7 +67,7 @@ def read(task: Task, settings: Settings) -> list[Output]:
     job = task.job
     try:
         up_to = MAX_FILE_BYTES if job.slow else settings.slow_lane_mb * 2**20
-        data = sources.fetch(job.event.uri, settings.allowed, up_to=up_to)
+        data = sources.fetch(job.event.uri, settings.allowed, up_to=up_to, settings=settings)
     except sources.Large:
         return [replace(job, slow=True)]
     except sources.NotFetched as problem:

@@ -5,8 +5,10 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
+from docsluice.agents import s3
 from docsluice.schemas import uris
 from docsluice.schemas.limits import MAX_FILE_BYTES
+from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import Reason, Unreadable
 
 
@@ -21,9 +23,14 @@ class Large(Exception):
     """The file is larger than the caller wants to read just now."""
 
 
-def fetch(uri: str, allowed: Sequence[str], *, up_to: float = MAX_FILE_BYTES) -> bytes:
+def fetch(
+    uri: str, allowed: Sequence[str], *, up_to: float = MAX_FILE_BYTES, settings: Settings | None = None
+) -> bytes:
+    """Without `settings`, only local files are read."""
+    if settings and uri.startswith(s3.SCHEME):
+        return _download(uri, allowed, up_to, settings)
     if not uris.is_local(uri):
-        raise NotFetched(Reason.NOT_ALLOWED, "the URI must begin with file:///")
+        raise NotFetched(Reason.NOT_ALLOWED, "the URI must begin with file:/// or s3://")
     try:
         with open(_resolve(uri, allowed), "rb", opener=_without_links_or_waiting) as file:
             before = os.fstat(file.fileno())
@@ -36,6 +43,22 @@ def fetch(uri: str, allowed: Sequence[str], *, up_to: float = MAX_FILE_BYTES) ->
         raise NotFetched(Reason.SOURCE_UNAVAILABLE, f"cannot read the file: {error.strerror}") from None
     if (before.st_size, before.st_mtime_ns) != (len(data), after.st_mtime_ns):
         raise NotFetched(Reason.SOURCE_UNAVAILABLE, "the file changed while it was being read")
+    return data
+
+
+def _download(uri: str, allowed: Sequence[str], up_to: float, settings: Settings) -> bytes:
+    # Some servers resolve these, and would then hand out a key outside the prefix.
+    if {".", ".."} & set(uri.replace("\\", "/").split("/")) or "?versionId=" in uri:
+        raise NotFetched(Reason.NOT_ALLOWED, "an S3 key must not hold ?versionId= or a folder named . or ..")
+    if not any(f"{uri}/".startswith(f"{entry.rstrip('/')}/") for entry in allowed if entry.startswith(s3.SCHEME)):
+        raise NotFetched(Reason.NOT_ALLOWED, "the object is outside DOCSLUICE_ALLOW")
+    # A stalled server must count as an outage before the sandbox's time limit blames the file.
+    seconds = (settings.ocr_seconds if up_to >= MAX_FILE_BYTES else settings.read_seconds) / 2
+    try:
+        data = s3.read(uri, settings.s3_endpoint, int(min(up_to, MAX_FILE_BYTES)) + 1, seconds)
+    except s3.Refused as refusal:
+        raise NotFetched(Reason.SOURCE_UNAVAILABLE, f"cannot read the object: {refusal}") from None
+    _check_size(len(data), up_to)
     return data
 
 

@@ -30,7 +30,7 @@ class Embedded(Pipeline):
 
     def __init__(self, settings: Settings, index: Index) -> None:
         # A person running a command may read whatever they name.
-        self.settings = settings if settings.allowed else replace(settings, allow="/")
+        self.settings = settings if settings.allowed else replace(settings, allow="/,s3://")
         self._index = index
         self._count: Callable[[FileArrived | ChunkResults | Settled], None] = lambda _: None
 

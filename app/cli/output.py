@@ -4,8 +4,8 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Container, Iterable, Mapping
+from typing import Any, TextIO
 
 from docsluice.schemas import uris
 from docsluice.schemas.codec import encode
@@ -17,8 +17,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 LISTED = 20
 
 
-def say(text: str = "") -> None:
-    print(_CONTROL.sub("\ufffd", text))
+def say(text: str = "", file: TextIO | None = None) -> None:
+    print(_CONTROL.sub("\ufffd", text), file=file)
 
 
 def print_json(value: object) -> None:
@@ -66,13 +66,24 @@ def latest(verdicts: Iterable[Verdict], total: int | None = None) -> list[Verdic
     return [last[doc_id] for doc_id in sorted(last)]
 
 
-def report(verdicts: Collection[Verdict], *, as_json: bool) -> None:
+def tally(verdicts: Collection[Verdict]) -> str:
+    states = Counter(verdict.state for verdict in verdicts)
+    parts = ", ".join(f"{states[state]:,} {state}" for state in State if states[state])
+    return count(len(verdicts), "document") + (f": {parts}" if parts else "")
+
+
+def new_and_known(unreadable: Collection[Verdict], known: Container[str]) -> str:
+    old = sum(verdict.doc_id in known for verdict in unreadable)
+    return f"{len(unreadable) - old:,} new, {old:,} already known"
+
+
+def report(verdicts: Collection[Verdict], *, as_json: bool, known: Container[str] | None = None) -> None:
+    """`known` holds the documents that were unreadable before the run."""
     if as_json:
         for verdict in verdicts:
             print_json(verdict)
         return
-    states = Counter(verdict.state for verdict in verdicts)
-    say(f"{count(len(verdicts), 'document')}: " + ", ".join(f"{states[s]:,} {s}" for s in State if states[s]))
+    say(tally(verdicts))
     if published := [verdict for verdict in verdicts if verdict.state is State.PUBLISHED]:
         unchanged = sum(verdict.unchanged for verdict in published)
         dumps = sum(verdict.findings.counts.get("dump_sheets", 0) for verdict in published)
@@ -80,16 +91,19 @@ def report(verdicts: Collection[Verdict], *, as_json: bool) -> None:
         notes += [f"{unchanged:,} unchanged"] * bool(unchanged) + [count(dumps, "data-dump sheet")] * bool(dumps)
         say(f"\npublished: {', '.join(notes)}")
     for state in (State.UNREADABLE, State.HELD, State.FALLBACK):
-        _list([verdict for verdict in verdicts if verdict.state is state], state)
+        alike = [verdict for verdict in verdicts if verdict.state is state]
+        _list(alike, state, known if state is State.UNREADABLE else None)
 
 
-def _list(verdicts: list[Verdict], state: State) -> None:
+def _list(verdicts: list[Verdict], state: State, known: Container[str] | None) -> None:
     if not verdicts:
         return
     reasons = Counter(verdict.reason for verdict in verdicts)
-    say(f"\n{state}: " + ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common()))
-    for verdict in verdicts[:LISTED]:
+    split = "" if known is None else f" ({new_and_known(verdicts, known)})"
+    say(f"\n{state}: " + ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common()) + split)
+    for verdict in sorted(verdicts, key=lambda verdict: verdict.doc_id in (known or ()))[:LISTED]:
+        new = " (new)" if known and verdict.doc_id not in known else ""
         kept = "; the earlier version stays live" if verdict.live_chunks else ""
-        say(f"  {short(verdict.uri)}\n    {verdict.reason}: {verdict.detail}{kept}")
+        say(f"  {short(verdict.uri)}{new}\n    {verdict.reason}: {verdict.detail}{kept}")
     if len(verdicts) > LISTED:
         say(f"  and {len(verdicts) - LISTED:,} more: docsluice status --state {state}")

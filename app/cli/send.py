@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
     named = {uri: uri for uri in args.paths if "://" in uri}
-    named |= {path.as_uri(): scan.doc_id(path) for path in scan.files(set(args.paths) - named.keys())}
+    named |= {path.as_uri(): scan.doc_id(path) for path in scan.files(set(args.paths) - named.keys(), settings)}
     if args.doc_id and len(named) != 1:
         raise UsageError("--doc-id needs exactly one file")
     arrivals = [
