@@ -109,7 +109,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if self.embedding_name and not (self.embedding_url or self.model_url):
             raise ValueError("`embedding_name` needs `model_url` or `embedding_url`")
         for name in ("model_url", "embedding_url"):
-            if not re.fullmatch(r"(https?://[^\s/@?#]+[^\s?#]*)?", getattr(self, name)):
+            if not re.fullmatch(r"(https?://[^\s/@?#]+(/[^\s?#]*)?)?", getattr(self, name)):
                 raise ValueError(f"`{name}` must look like http://host:8000/v1, with no user, password or query")
 
     @property
