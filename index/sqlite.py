@@ -21,6 +21,8 @@ from docsluice.schemas.records import Batch, BatchKey, Hit, IndexedChunk, Record
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import Reason, SetupError, State, Unavailable
 
+WORDS = """CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+    text, file_name, content='', tokenize="unicode61 remove_diacritics 2 categories 'L* N* M*'")"""
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS records (
@@ -34,8 +36,7 @@ CREATE TABLE IF NOT EXISTS batches (
 CREATE TABLE IF NOT EXISTS chunks (
     id INTEGER PRIMARY KEY, build TEXT NOT NULL, number INTEGER NOT NULL, content TEXT NOT NULL,
     metadata BLOB NOT NULL, embedding BLOB, UNIQUE (build, number));
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
-    text, file_name, content='', tokenize="unicode61 remove_diacritics 2 categories 'L* N* M*'");
+{WORDS};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
@@ -168,6 +169,15 @@ class SqliteIndex(Index):
             )
             db.executemany("DELETE FROM chunks WHERE id = ?", (row[:1] for row in rows))
             db.executemany("DELETE FROM batches WHERE build = ? AND first = ?", (key[1:] for key in keys))
+
+    def rebuild_search(self) -> None:
+        """Fill the search table anew from the chunks, in one commit. Searches use the old one until then."""
+        with self._writing() as db:
+            db.execute("DROP TABLE IF EXISTS words")
+            db.execute(WORDS)
+            rows = db.execute("SELECT id, content, metadata FROM chunks ORDER BY id")
+            texts = (_searchable(row_id, content, orjson.loads(metadata)) for row_id, content, metadata in rows)
+            db.executemany("INSERT INTO words (rowid, text, file_name) VALUES (?, ?, ?)", texts)
 
     def matching(self, query: str, limit: int, project: str | None) -> list[Hit]:
         quoted = (words.spaced(phrase).replace('"', '""').replace("\0", " ") for phrase in words.phrases(query))
