@@ -5,7 +5,6 @@ It touches private attributes, so both packages are pinned.
 
 import asyncio
 import logging
-import multiprocessing
 import os
 import sys
 import time
@@ -25,8 +24,6 @@ log = logging.getLogger(__name__)
 def restart(why: str) -> NoReturn:
     """Begin again in the same process, with nothing more committed, so that no supervisor is needed."""
     log.critical("restarting: %s", why)
-    for child in multiprocessing.active_children():
-        os.kill(child.pid or 0, 9)
     time.sleep(1)
     os.execv(sys.executable, sys.orig_argv)
 

@@ -1,4 +1,6 @@
 import os
+import signal
+import subprocess
 import sys
 import time
 
@@ -6,7 +8,7 @@ import pytest
 
 from docsluice.agents.sandbox import Sandbox
 from docsluice.schemas.settings import Settings
-from docsluice.schemas.states import Reason, Unreadable
+from docsluice.schemas.states import Reason, Unavailable, Unreadable
 
 
 def quoting_its_input():
@@ -49,3 +51,38 @@ def test_a_long_read_delays_no_other(slow, tmp_path):
         long = sandbox.submit(waiting_for, tmp_path / "signal", slow=slow)
         sandbox.submit((tmp_path / "signal").touch).result(60)
         assert long.result(60) == "done"
+
+
+def test_a_process_killed_while_idle_costs_no_file():
+    with Sandbox(Settings(jobs=1)) as sandbox:
+        first = sandbox.submit(os.getpid).result()
+        os.kill(first, signal.SIGKILL)
+        assert sandbox.submit(os.getpid).result() != first
+
+
+def announcing_then_sleeping(path):
+    path.touch()
+    time.sleep(600)
+
+
+def test_closing_blames_no_file(tmp_path):
+    with Sandbox(Settings(jobs=1)) as sandbox:
+        call = sandbox.submit(announcing_then_sleeping, tmp_path / "begun")
+        waiting_for(tmp_path / "begun")
+    with pytest.raises(Unavailable, match="shutting down"):
+        call.result(60)
+
+
+@pytest.mark.parametrize("end", ["os._exit(0)", "os.execv(sys.executable, [sys.executable, '-c', ''])"])
+def test_a_busy_process_ends_with_its_parent(end):
+    program = f"""
+import os, sys, time
+from docsluice.agents.sandbox import Sandbox, Settings
+sandbox = Sandbox(Settings(jobs=1))
+sandbox.submit(int).result()
+sandbox.submit(time.sleep, 90)
+time.sleep(0.2)
+{end}"""
+    # The child holds a copy of standard error, so this returns only once it is gone.
+    done = subprocess.run([sys.executable, "-c", program], stderr=subprocess.PIPE, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")

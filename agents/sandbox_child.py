@@ -1,0 +1,71 @@
+"""The program that a sandbox process runs: it answers one call at a time, under its caps."""
+
+import gc
+import logging
+import os
+import pickle
+import resource
+import signal
+import sys
+import threading
+import warnings
+from multiprocessing.connection import Connection
+from typing import Any, NoReturn
+
+from docsluice.agents import faults
+from docsluice.schemas.states import Reason, SetupError, Unavailable, Unreadable
+
+log = logging.getLogger("docsluice.agents.sandbox")
+
+
+def serve(connection: "Connection[Any, Any]", memory_mb: int) -> NoReturn:
+    _prepare(memory_mb)
+    connection.send(None)
+    while True:
+        call = connection.recv_bytes()
+        connection.send(_capped(call))
+
+
+def _prepare(memory_mb: int) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the parent decides
+        signal.signal(stop, signal.SIG_IGN)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform == "linux":  # macOS does not enforce it
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20, memory_mb << 20))
+    # What parsers print or warn may quote the document.
+    warnings.simplefilter("ignore")
+    logging.getLogger().addHandler(logging.NullHandler())
+    logging.getLogger("docsluice").addHandler(logging.StreamHandler(os.fdopen(os.dup(2), "w")))
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    gc.set_threshold(200_000, 20, 100)  # readers make millions of small objects, and few cycles
+    threading.Thread(target=_outlive_nobody, daemon=True).start()
+
+
+def _outlive_nobody() -> None:
+    os.read(0, 1)  # the parent writes nothing here, and holds it open until it ends or restarts
+    os._exit(1)
+
+
+def _capped(call: bytes) -> tuple[Any, Exception | None]:
+    """The call's result, or its error."""
+    try:
+        function, arguments, seconds = pickle.loads(call)
+        # With no handler, the alarm ends the process even inside native code.
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        return function(*arguments), None
+    except (Unreadable, Unavailable, SetupError) as error:
+        return None, error
+    except ImportError as error:  # a broken installation is no file's fault
+        return None, SetupError(f"a reader cannot be loaded: {error}")
+    except MemoryError:
+        return None, Unreadable(Reason.TOO_LARGE, "reading needed more memory than its limit")
+    except BaseException as error:  # a Rust panic is not an Exception
+        name = faults.report(log, "reading a file", error)
+        return None, Unreadable(Reason.CORRUPT, f"the reader failed on this file ({name})")
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])), int(sys.argv[2]))
