@@ -38,6 +38,8 @@ def read_rows(reply: str, lines: Sequence[str], head: str) -> Restored:
     columns, *rows = ([" ".join(cell.split()) for cell in row] for row in [table.columns, *table.rows])
     if any(len(row) != len(columns) for row in rows):
         raise Malformed("a row has more or fewer cells than there are columns")
+    if len(rows) > 2 * _tokens(lines).total():
+        raise Malformed("far more rows than the source has values")
     if not (_stand_in([head, *lines], columns) and _stand_in(lines, (cell for row in rows for cell in row))):
         raise Malformed("a value is not in the source")
     restored = Restored(columns, _place([row for row in rows if any(row)], _tokens(columns), lines))

@@ -48,7 +48,8 @@ def definition(shards: int, *, vectors: bool = False) -> Json:
             "number_of_shards": shards,
             "auto_expand_replicas": "0-1",
             "refresh_interval": "1s",
-            **({"knn": True} if vectors else {}),
+            # With vectors derived, not stored, one scroll makes every later get fail on OpenSearch 3.5.
+            **({"knn": True, "knn.derived_source.enabled": False} if vectors else {}),
             "analysis": {
                 "char_filter": {
                     "word_breaks": {"type": "pattern_replace", "pattern": breaks, "replacement": "$0 "},

@@ -1,5 +1,6 @@
 """Runs model calls: bounded, retried, counted, and only while someone still wants their results."""
 
+import atexit
 import functools
 import logging
 import threading
@@ -40,6 +41,7 @@ class Models:
         self.embedder = Endpoint(settings, own_url, own_key) if own_url else self.chat
         self.timed_out: Counter[str] = Counter()  # by build
         self.pool = ThreadPool(settings.model_concurrency)  # its threads do not keep a stopping process waiting
+        atexit.register(self.pool.close)
 
 
 _models, _creating = functools.cache(Models), threading.Lock()

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from docsluice.gates.restored_rows import Restored
-from docsluice.readers.cleaning import one_line, shorten
+from docsluice.readers.cleaning import one_line
 from docsluice.readers.tables import SEPARATOR, Table
 from docsluice.schemas.document import Chunk, Document, Paragraph
 
@@ -14,6 +14,8 @@ LARGE_ROWS = 20
 OPENER = "[Table]"
 LINES_BETWEEN = 3  # that an unruled table may be broken by, as at the foot of a page; also shown above its first row
 LONGEST_HEAD = 600
+LONGEST_WRAPPED = 120  # a longer line between two rows is prose, not the rest of a cell
+ROOM_FOR_NAME = 12  # characters for each word of a row
 
 
 class Piece(NamedTuple):
@@ -79,14 +81,18 @@ def _cut_out_tables(chunks: list[Chunk], unruled: Collection[str], size: int) ->
     lines = [_Line(number, text) for number, chunk in enumerate(chunks) for text in chunk.content.split("\n")]
     heads: dict[int, str] = {}  # by position in `lines`
     for table in _large_tables([at for at, line in enumerate(lines) if one_line(line.text) in unruled]):
-        opening = lines[max(0, table[0] - LINES_BETWEEN) : table[0] + 2]
-        heads |= dict.fromkeys(table, "\n".join(shorten(line.text, LONGEST_HEAD // 5) for line in opening))
+        # The header has no figures, so the reader may have taken it for the end of the paragraph above.
+        above = "\n".join(line.text for line in lines[max(0, table[0] - LINES_BETWEEN) : table[0]])
+        opening = "\n".join(line.text for line in lines[table[0] : table[0] + LINES_BETWEEN])
+        wrapped = [at for at in range(table[0], table[-1]) if len(lines[at].text) <= LONGEST_WRAPPED]
+        heads |= dict.fromkeys(table + wrapped, f"{above[-LONGEST_HEAD // 2 :]}\n{opening[: LONGEST_HEAD // 2]}")
     for (number, head), run in groupby(range(len(lines)), lambda at: (lines[at].chunk, heads.get(at))):
         texts, metadata = [lines[at].text for at in run], chunks[number].metadata
-        if head is not None:
-            yield from (Piece(Chunk(text, metadata | {"kind": "table"}), head) for text in _packed(texts, head, size))
-        elif (text := "\n".join(texts)).strip():
-            yield Piece(Chunk(text, metadata), None)
+        for group in _packed(texts, size) if head else [texts]:
+            if head and any(one_line(text) in unruled for text in group):
+                yield Piece(Chunk("\n".join(group), metadata | {"kind": "table"}), head)
+            elif any(map(str.strip, group)):
+                yield Piece(Chunk("\n".join(group), metadata), None)
 
 
 def _large_tables(positions: list[int]) -> list[list[int]]:
@@ -98,15 +104,14 @@ def _large_tables(positions: list[int]) -> list[list[int]]:
     return [table for table in tables if len(table) >= LARGE_ROWS]
 
 
-def _packed(lines: list[str], head: str, size: int) -> Iterator[str]:
-    names = max(map(len, head.split("\n")))  # one of these lines is likely to be the header
+def _packed(lines: list[str], size: int) -> Iterator[list[str]]:
     taken: list[str] = []
     used = 0
     for line in lines:
-        cost = len(line) + names + 4 * len(line.split())
-        if taken and 2 * names + used + cost > size:
-            yield "\n".join(taken)
+        names = ROOM_FOR_NAME * len(line.split())
+        if taken and used + len(line) + 2 * names > size:  # once more for the opener
+            yield taken
             taken, used = [], 0
         taken.append(line)
-        used += cost
-    yield "\n".join(taken)
+        used += len(line) + names
+    yield taken
