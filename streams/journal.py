@@ -15,9 +15,22 @@ def batch_key(key: BatchKey) -> str:
     return f"{key.build_id}-{key.first}"
 
 
+def build_of_batch_key(key: str) -> str:
+    return key.rpartition("-")[0]
+
+
 def record_key(doc_id: str, version: int) -> str:
     """A key per version, so that compaction can never keep an old record that was sent late in place of a new one."""
     return f"{version} {doc_id}"
+
+
+def of_record_key(key: str) -> tuple[str, int]:
+    version, _, doc_id = key.partition(" ")
+    return doc_id, int(version)
+
+
+def record_message(record: Record) -> Message:
+    return Message(Topic.RECORDS, record_key(record.doc_id, record.version), encode(record))
 
 
 class JournaledIndex(OpenSearchIndex):
@@ -28,7 +41,7 @@ class JournaledIndex(OpenSearchIndex):
     def put(self, records: Sequence[Record], *, wait: bool = False) -> set[str]:
         lost = super().put(records, wait=wait)
         finished = [record for record in records if record.finished and record.doc_id not in lost]
-        self._send([Message(Topic.RECORDS, record_key(new.doc_id, new.version), encode(new)) for new in finished])
+        self._send([record_message(new) for new in finished])
         self._send(
             [Message(Topic.RECORDS, record_key(new.doc_id, new.follows), None) for new in finished if new.follows]
         )
