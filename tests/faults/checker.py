@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from tests.samples import prose
 
-MARKER = re.compile(r"Clause (\d+) of (\S+) version (\d+) with (\d+) clauses")
+MARKER = re.compile(r"Clause (\d+) of (\S+) v(\d+)/(\d+)")
 
 
 class Violation(AssertionError):
@@ -14,7 +14,7 @@ class Violation(AssertionError):
 
 def text(doc_id, version, clauses):
     """With chunk_size=200, each clause is one chunk."""
-    return prose(f"{doc_id} version {version:05} with {clauses} clauses", clauses)
+    return prose(f"{doc_id} v{version:05}/{clauses}", clauses)
 
 
 class Checker:

@@ -172,9 +172,9 @@ class Simulation:
             self.now += self.settings.deadline_seconds + 1
             self.run_timers(self.now)
             records = self.store.get(DOCUMENTS)
-            if not self.queued and all(each.finished and each.retry_at is None for each in records.values()):
-                if not self.table:
-                    break
+            finished = all(each.finished and each.retry_at is None for each in records.values())
+            if finished and not self.queued and not self.table:
+                break
         else:
             raise Violation("it never settles")
         live = self.look()
