@@ -2,14 +2,18 @@
 
 import os
 import stat
+import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from docsluice.agents import s3
 from docsluice.schemas import uris
 from docsluice.schemas.limits import MAX_FILE_BYTES
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import Reason, Unreadable
+
+FRESH_SECONDS, TICK_SECONDS = 2, 0.02
 
 
 class NotFetched(Exception):
@@ -38,12 +42,25 @@ def fetch(
                 raise NotFetched(Reason.SOURCE_UNAVAILABLE, "not a regular file")
             _check_size(before.st_size, up_to)
             data = file.read()
-            after = os.fstat(file.fileno())
+            steady = _stayed_the_same(file, before, data)
     except OSError as error:
         raise NotFetched(Reason.SOURCE_UNAVAILABLE, f"cannot read the file: {error.strerror}") from None
-    if (before.st_size, before.st_mtime_ns) != (len(data), after.st_mtime_ns):
+    if not steady:
         raise NotFetched(Reason.SOURCE_UNAVAILABLE, "the file changed while it was being read")
     return data
+
+
+def _stayed_the_same(file: BinaryIO, before: os.stat_result, data: bytes) -> bool:
+    after = os.fstat(file.fileno())
+    if (before.st_size, before.st_mtime_ns) != (len(data), after.st_mtime_ns):
+        return False
+    age = time.time() - after.st_mtime
+    if abs(age) > FRESH_SECONDS:
+        return True
+    # A write that had begun before we looked, or that fell in the same tick of the clock, leaves the time as it was.
+    time.sleep(max(0, TICK_SECONDS - abs(age)))
+    file.seek(0)
+    return file.read() == data
 
 
 def _download(uri: str, allowed: Sequence[str], up_to: float, settings: Settings) -> bytes:
