@@ -45,9 +45,13 @@ CHUNK = f"{HIT}, chunks.embedding"
 COMPARED_AT_ONCE = 2048
 
 
+def location(settings: Settings) -> Path:
+    return Path(settings.data, f"{settings.name}.sqlite")
+
+
 class SqliteIndex(Index):
     def __init__(self, settings: Settings, *, create: bool) -> None:
-        self.path = Path(settings.data, f"{settings.name}.sqlite")
+        self.path = location(settings)
         if create:
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         elif not self.path.exists():
