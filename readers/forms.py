@@ -11,6 +11,7 @@ _COLONS = (":", "：")
 # Where nothing else tells a form from a table with few columns, the words that each is wont to use do.
 _COLUMN_NAME = re.compile(
     r"구분|순번|번호|연번|項目|项目|区分|no\.?|#|item|key|field|property|parameter|setting|option|attribute|term"
+    r"|column|필드명?|컬럼명?|타입|자료형"
     r"|.{0,6}(?:내용|설명|비고|항목|여부|内容|説明|说明)|값|값의의미|의미|values?|description|details?|meaning|definition|remarks?",
     re.I,
 )
@@ -77,7 +78,8 @@ def _count(names: re.Pattern[str], cells: list[str]) -> int:
 
 def _is_answer(cell: str) -> bool:
     """Something that would hardly name a column."""
-    return is_value(cell) or len(cell) > _LONGEST_KEY or (is_code(cell) and not cell.isidentifier())
+    is_long = len(cell) > _LONGEST_KEY and not cell.endswith(("?", "？"))
+    return is_value(cell) or is_long or (is_code(cell) and not cell.isidentifier())
 
 
 def fields(region: Region, index: int) -> list[str]:

@@ -11,6 +11,7 @@ from docsluice.readers.regions import LOOK_AHEAD, Region
 _MOST_LEVELS = 6
 _SENTENCE = 120  # characters
 _DIGIT = re.compile(r"\d")
+_NUMBER = re.compile(r"\d+(?:,\d{3})*")
 _ASIDE = re.compile(r"[(\[（※*].*|.*[:：]|(?:단위|units?|単位|单位)\s?[:：].*", re.I)
 
 
@@ -35,6 +36,8 @@ def could_name_columns(region: Region, index: int) -> bool:
     if values and _is_scale(region, index, values):
         return True
     below = region.cells(index + 1)
+    if all(sum(": " in cell for cell in row.values()) * 2 > len(row) for row in (cells, below)):
+        return False  # each cell names itself
     # Cells that are of one kind with the cells below them.
     alike = sum(not is_words(below.get(column, "")) for column in values) + sum(
         is_code(cell) and _DIGIT.sub("0", cell) == _DIGIT.sub("0", below.get(column, ""))
@@ -49,11 +52,12 @@ def could_name_columns(region: Region, index: int) -> bool:
         return True
     lower = [row for row in region.rows[index + 1 : index + LOOK_AHEAD] if row != region.rows[index]]
     repeated = sum(any(row[column : column + 1] == [cell] for row in lower) for column, cell in cells.items())
-    return (
-        repeated * 2 < len(cells)
-        and max(map(len, cells.values()), default=0) < _SENTENCE
-        and any(map(is_words, cells.values()))
-    )
+    return repeated * 2 < len(cells) and not _has_prose(cells) and any(map(is_words, cells.values()))
+
+
+def _has_prose(cells: dict[int, str]) -> bool:
+    """A survey's question names its column, however long it is."""
+    return any(len(cell) >= _SENTENCE and "?" not in cell and "？" not in cell for cell in cells.values())
 
 
 def _is_scale(region: Region, index: int, values: dict[int, str]) -> bool:
@@ -111,7 +115,7 @@ def is_preamble(region: Region, index: int) -> bool:
 
 def header_rows(region: Region, index: int, earliest: int) -> range:
     """The header that has row `index` in it, with the levels above and below that row. Empty if there is none."""
-    if not could_name_columns(region, index) and not _heads_merged_columns(region, index):
+    if not any(heads(region, index) for heads in (could_name_columns, _heads_merged_columns, _heads_cross_tab)):
         return range(index, index)
     start, stop = index, index + 1
     while start > earliest and stop - start < _MOST_LEVELS and _is_level_above(region, start - 1, stop):
@@ -124,7 +128,22 @@ def header_rows(region: Region, index: int, earliest: int) -> range:
 def _heads_merged_columns(region: Region, index: int) -> bool:
     cells = region.cells(index)
     divided = any(len(columns) > 1 for columns in region.under_spans(index))
-    return divided and all(region.extent(index, at) != (region.numbers[index], at) for at in cells)
+    merged = all(region.extent(index, at) != (region.numbers[index], at) for at in cells)
+    return divided and merged and not _has_prose(cells)
+
+
+def _heads_cross_tab(region: Region, index: int) -> bool:
+    """A label, then rising times, shares or sizes that are bold or written unlike anything below them."""
+    (_, label), *others = region.cells(index).items()
+    if len(others) < 2 or not is_words(label) or not all(is_value(cell) for _, cell in others):
+        return False
+    numbers = [[int(number.replace(",", "")) for number in _NUMBER.findall(cell)] for _, cell in others]
+    patterns = {_NUMBER.sub("0", cell) for _, cell in others}
+    if len(patterns) > 1 or any(before >= after for before, after in pairwise(numbers)):
+        return False
+    stop = _end_of_evidence(region, index)
+    under = [_NUMBER.sub("0", cell) for column, _ in others for cell in region.column(column, index + 1, stop)]
+    return stands_out(region, index) or (len(under) > len(others) and patterns.isdisjoint(under))
 
 
 def _is_level_above(region: Region, index: int, stop: int) -> bool:
@@ -169,6 +188,11 @@ def _is_level_below(region: Region, start: int, index: int) -> bool:
     if min(cells) == min(lower) <= min(above) and not any(map(is_value, lower.values())):
         return False  # one of several labelled rows of words
     if contrast and contrast * 2 >= len(cells) - 1 and not any(map(is_value, cells.values())):
+        upper, first = region.cells(index - 1), min(cells)
+        complete = cells.keys() <= upper.keys() and len(set(upper.values())) == len(upper)
+        labelled = first == min(upper) and is_words(lower.get(first, "")) and not _ASIDE.fullmatch(cells[first])
+        if complete and labelled and not region.is_bold(index):
+            return False  # a labelled row that has words where the others have figures
         return contrast > 1 or stands_out(region, index) or not cells.keys() <= above.keys()
     return stands_out(region, index) and region.is_bold(index - 1) and not cells.keys() <= above.keys()
 

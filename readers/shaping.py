@@ -81,7 +81,7 @@ class _Shaper:
         """The table that begins at a row, if any; its first row; and the row to go on from."""
         region = self._region
         nothing = None, index, index + 1
-        if index in self._lone:
+        if index in self._lone and not self._names_one_column(index):
             return self._list_at(index) or nothing
         if region.numbers[index] <= self._marked < region.numbers[-1]:
             header = range(index, bisect_right(region.numbers, self._marked))
@@ -108,6 +108,13 @@ class _Shaper:
             if self._is_caption(at, rows[at - header.stop], header)
         }
         return table, header.start, stop
+
+    def _names_one_column(self, index: int) -> bool:
+        """The file's own header, of one name beside an empty corner."""
+        region = self._region
+        if region.numbers[index] != self._marked or region.spans(index):
+            return False
+        return any(column < min(region.cells(index)) for column in region.cells(index + 1))
 
     def _end(self, header: range) -> int:
         region, body = self._region, header.stop
@@ -316,8 +323,8 @@ def _take_title(notes: list[Note], at_top: bool) -> str:
 
 def _with_short_names(table: Table, number: int) -> Iterator[Note | Table]:
     """A name too long to repeat in every row stands once in full."""
+    yield from (Note(name, number) for name in dict.fromkeys(table.columns) if len(name) > LONGEST_NAME)
     for column, name in enumerate(table.columns):
         if len(name) > LONGEST_NAME:
-            yield Note(name, number)
             table.columns[column] = shorten(name, LONGEST_NAME // 2) + name[-LONGEST_NAME // 2 :]
     yield table

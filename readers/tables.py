@@ -55,7 +55,7 @@ class Table:
         for number, row in zip(self.numbers, self.rows, strict=True):
             if number not in self.captions and len(used) < len(self.columns):
                 used.update(compress(count(), row))
-        return [name for column, name in enumerate(self.columns) if name and column not in used]
+        return list({name: None for column, name in enumerate(self.columns) if name and column not in used})
 
     def pieces(self, index: int, size: int) -> Iterator[str]:
         """A row too long for one line. Each piece repeats the row's first cell and names its columns."""

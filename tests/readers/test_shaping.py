@@ -116,6 +116,41 @@ def case(name, picture, expected, merges=(), **marks):
             ["항목: 장소 | 내용: 본관", "항목: 일시 | 내용: 2025-04-14"],
         ),
         case("marked-header", "1,2;3,4", ["1: 3 | 2: 4"], header_rows=1),
+        case(
+            "marked-header-of-one-name", ",Sales;2000,5;2001,6", ["2000 | Sales: 5", "2001 | Sales: 6"], header_rows=1
+        ),
+        case(
+            "times-head-columns",
+            "Room,09:00,10:00;A,Kim,Lee;B,Han,Yoo",
+            ["Room: A | 09:00: Kim | 10:00: Lee", "Room: B | 09:00: Han | 10:00: Yoo"],
+        ),
+        case(
+            "shares-head-columns",
+            "Plan,10%,25%;A,100,250;B,200,500",
+            ["Plan: A | 10%: 100 | 25%: 250", "Plan: B | 10%: 200 | 25%: 500"],
+        ),
+        case("bold-sizes-head-columns", "Model,16,64;A,15,25", ["Model: A | 16: 15 | 64: 25"], bold_rows={0}),
+        case("rising-figures-are-data", "bolt,5,9;nut,6,7;pin,1,2", ["bolt | 5 | 9", "nut | 6 | 7", "pin | 1 | 2"]),
+        case(
+            "a-question-names-a-column",
+            f"Who,{'How was it ' * 12}?;Ann,Good;Bob,Slow",
+            [f"Who: Ann | {'How was it ' * 12}?: Good", f"Who: Bob | {'How was it ' * 12}?: Slow"],
+        ),
+        case(
+            "first-row-has-no-figures",
+            "Part,Stock,Price;bolt,unknown,ask;nut,5,3",
+            ["Part: bolt | Stock: unknown | Price: ask", "Part: nut | Stock: 5 | Price: 3"],
+        ),
+        case(
+            "cells-that-name-themselves",
+            "Pay: low,Open: today;Grade: seven,Place: Ulm",
+            ["Pay: low | Open: today", "Grade: seven | Place: Ulm"],
+        ),
+        case(
+            "a-list-of-fields",
+            "컬럼,타입;name,text;phone,int",
+            ["컬럼: name | 타입: text", "컬럼: phone | 타입: int"],
+        ),
         case("one-cell", "first line\nsecond line", ["first line\nsecond line"]),
         case("one-row", "left,right", ["left | right"]),
         case("one-column", "Weight;5;7", ["Weight: 5", "Weight: 7"]),
@@ -126,3 +161,17 @@ def test_shape(grid, expected):
     for item in shape(grid):
         found += [f"# {item.title}"] * bool(item.title) + item.lines() if isinstance(item, Table) else [item.text]
     assert found == expected
+
+
+def test_an_instruction_across_a_form_is_not_repeated_as_a_name():
+    advice = "※ 아래 종류와 기간을 골라 해당란에 표시하시기 바랍니다. " * 8
+    rows = [
+        ["선택란", "", advice],
+        ["종류", "", "일반", "", "면수", "", "26면"],
+        ["기간", "", "10년", "문의", "", "5년"],
+    ]
+    rows += [["기재란", "", "아래를 채우십시오"], ["", "", "성명", "홍길동"], ["", "", "관계", "본인"]]
+    merges = [Merge(row, 0, row, 1) for row in range(4)] + [Merge(0, 2, 0, 6), Merge(1, 2, 1, 3), Merge(1, 4, 1, 5)]
+    found = shape(Grid(rows, merges))
+    text = " ".join(" ".join(item.lines()) if isinstance(item, Table) else item.text for item in found)
+    assert text.count("※") == 8
