@@ -16,7 +16,7 @@ from docsluice.readers import pdf_native as native
 from docsluice.readers.pdf_annotations import annotations, wide_string
 from docsluice.readers.pdf_drawing import Drawing, survey
 from docsluice.readers.pdf_lattice import Lattice, find_lattices
-from docsluice.readers.pdf_prose import Typesetter, title_key
+from docsluice.readers.pdf_prose import Typesetter, settle_hyphens, title_key
 from docsluice.readers.pdf_scans import has_ocr_layer, unread_writing
 from docsluice.readers.pdf_streams import has_damaged_stream
 from docsluice.readers.pdf_tables import Table, fill, same_columns
@@ -40,6 +40,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
         _refuse_placeholder(pdf, data)
         reader = _PageReader(pdf)
         parts = [reader.part(number) for number in range(1, len(pdf) + 1)]
+        settle_hyphens(parts)
         reader.typesetter.mark_headings(parts)
         sound = raw.FPDF_DocumentHasValidCrossReferenceTable(pdf)
     sound = sound and not has_damaged_stream(data, fonts=reader.drops_glyphs or _LOST_SECTOR in data)
@@ -130,6 +131,10 @@ class _PageReader:
         lines = layer.lines
         tables: list[Table] = []
         if lines and drawing.rules and (lattices := find_lattices(layer.upright(np.vstack(drawing.rules)))):
+            if drawing.fills:
+                fills = layer.upright(np.vstack(drawing.fills))
+                for lattice in lattices:
+                    lattice.take_in_band(fills)
             tables, lines = fill(lattices, layer, continued)
         if tables:
             _, top, _, bottom = layer.upright(np.array([page.get_bbox()]))[0].tolist()

@@ -59,7 +59,7 @@ def to_grid(lattice: Lattice, text: str, pieces: Pieces, min_rows: int) -> Grid 
         intricate[merge.top : merge.bottom + 1] = True
     singly = intricate[pieces.rows]
     cells = _cells(text, Pieces._make(field[singly] for field in pieces), merges)
-    merges = [merge for merge in merges if not _split_columns(merge, cells)]
+    merges = [merge for merge in merges if not _split_columns(merge, cells, lattice.xs)]
 
     exists = np.ones((height, width), bool)
     for top, left, bottom, right in merges:
@@ -148,10 +148,11 @@ def _renumber(merges: list[Merge], sources: list[int], kept: list[int]) -> list[
     return renumbered
 
 
-def _split_columns(merge: Merge, cells: Cells) -> bool:
-    """Takes a merged cell apart if it holds figures under several columns: only the header has plumb rules."""
+def _split_columns(merge: Merge, cells: Cells, xs: list[float]) -> bool:
+    """Takes apart what only looks like a merged cell, since the header alone has plumb rules, or the body alone."""
     content = cells.get(merge[:2], [])
-    if len({piece.column for piece in content if _FIGURE.fullmatch(piece.text)}) < 2:
+    has_figures = len({piece.column for piece in content if _FIGURE.fullmatch(piece.text)}) > 1
+    if not has_figures and not _names_each_column(merge, content, xs):
         return False
     if any(
         a.column != b.column and abs(a.y - b.y) < _SAME_LINE and max(b.left - a.right, a.left - b.right) < 6
@@ -161,6 +162,20 @@ def _split_columns(merge: Merge, cells: Cells) -> bool:
     for piece in cells.pop(merge[:2]):
         cells[piece.row, piece.column].append(piece)
     return True
+
+
+def _names_each_column(merge: Merge, content: list[Piece], xs: list[float]) -> bool:
+    """A row at the top with words inside every column but perhaps the corner. Single letters are a spaced-out title."""
+    last = len(xs) - 2
+    if merge.bottom > 1 or merge.left or merge.right < last:
+        return False
+    columns = {piece.column for piece in content}
+    return (
+        len(columns) > 1
+        and columns.issuperset(range(1, last + 1))
+        and all(xs[piece.column] <= piece.left and piece.right <= xs[piece.column + 1] for piece in content)
+        and any(len(piece.text.strip()) > 1 for piece in content)
+    )
 
 
 def _split_rows(band: dict[int, list[Piece]], bands: int) -> list[dict[int, list[Piece]]]:

@@ -23,6 +23,7 @@ class Drawing:
 
     rules: list[Floats] = field(default_factory=list)
     pictures: list[Floats] = field(default_factory=list)
+    fills: list[Floats] = field(default_factory=list)  # plain rectangles, such as a cell's shading
     texts: list[Handle] = field(default_factory=list)
     shape_segments: int = 0  # of filled paths that are neither rules nor boxes
     objects: int = 0
@@ -70,6 +71,7 @@ def _add_paths(drawing: Drawing, paths: list[Handle], matrix: Floats) -> None:
     counts = np.array(list(map(native.segment_count, others)))
     stroked = native.are_stroked(others)
     drawing.shape_segments += int(counts[~stroked & (counts > 5)].sum())
+    drawing.fills.append(boxes[~thin][~stroked & (counts <= 5)])
     # A stroked path may be a cell or a whole grid. A large filled one may hold many thin bars.
     extent = np.maximum(*_sides(boxes[~thin]).T)
     framing = np.where(stroked, extent >= _MIN_FRAME, (counts > 5) & (extent >= 4 * _MIN_FRAME))

@@ -15,6 +15,7 @@ _DASH_GAP = 3.5
 _MIN_RULE = 6.0
 _MAX_CROSSINGS = 4_000_000  # more is a map or a hatching
 _MAX_CELLS = 40_000
+_MAX_BAND = 60.0  # the height of a header of four lines
 
 Rule = list[float]  # position, start, end
 
@@ -29,6 +30,15 @@ class Lattice:
     @property
     def area(self) -> float:
         return (self.xs[-1] - self.xs[0]) * (self.ys[-1] - self.ys[0])
+
+    def take_in_band(self, fills: Floats) -> None:
+        """A header is often only a band of colour on top of the ruled rows."""
+        left, right, roof = self.xs[0], self.xs[-1], self.ys[0]
+        rests = (np.abs(fills[:, 3] - roof) <= SNAP) & (fills[:, 1] > roof - _MAX_BAND)
+        band = fills[rests & (fills[:, 0] > left - 2 * SNAP) & (fills[:, 2] < right + 2 * SNAP)]
+        if (band[:, 2] - band[:, 0]).sum() > 0.9 * (right - left) and (top := band[:, 1].min()) < roof - _MIN_RULE:
+            self.ys.insert(0, float(top))
+            self.level.append([roof, left, right])
 
     def merges(self) -> list[Merge]:
         """Rectangles of cells that no rule parts."""

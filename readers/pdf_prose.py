@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise, takewhile
 
-from docsluice.readers.pdf_text import HYPHEN, Line, join_wrapped, tidy
-from docsluice.schemas.document import Block, Heading, Paragraph, Part
+from docsluice.readers.pdf_text import HYPHEN, WORD_BREAK, Line, join_wrapped, tidy
+from docsluice.schemas.document import Block, Grid, Heading, Paragraph, Part
 
 MAX_HEADING_CHARACTERS = 120
 HEADING_SCALE = 1.15  # of the body's size
@@ -20,6 +20,7 @@ _ITEM = re.compile(
 _ENDS_IN_FIGURES = re.compile(r"(?: [-+(]?\d[\d.,%)]*){3} ?$")
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[^\W\d_]{2}")
+_BREAKS_JUDGED, _CHARACTERS_SEARCHED = 12, 100_000
 _NUMBERING = re.compile(r"^[\d.]+|\s+")
 
 
@@ -86,6 +87,29 @@ class Typesetter:
         sizes = sorted({size for *_, size in found}, reverse=True)
         for blocks, index, text, size in found:
             blocks[index] = Heading(text.replace("\n", " "), min(sizes.index(size) + 1, MAX_HEADING_LEVEL))
+
+
+def settle_hyphens(parts: list[Part]) -> None:
+    """A document that does not hyphenate breaks only compounds, and spells those with their hyphen elsewhere too."""
+    texts = [part.text() for part in parts]
+    broken = [part for part, text in zip(parts, texts, strict=True) if WORD_BREAK in text]
+    sample = "\n".join(texts)[:_CHARACTERS_SEARCHED] if broken else ""
+    halves = [
+        (_letters(before[:-40:-1])[::-1], _letters(after))
+        for before, after in islice(pairwise(sample.split(WORD_BREAK)), _BREAKS_JUDGED)
+    ]
+    votes = sum((f"{head}-{tail}" in sample) - (head + tail in sample) for head, tail in halves)
+    hyphen = "-" if votes > 0 else ""
+    for part in broken:
+        for block in part.blocks:
+            if isinstance(block, Grid):
+                block.rows = [[cell.replace(WORD_BREAK, hyphen) for cell in row] for row in block.rows]
+            else:
+                block.text = block.text.replace(WORD_BREAK, hyphen)
+
+
+def _letters(text: str) -> str:
+    return "".join(takewhile(str.isalpha, text))
 
 
 def title_key(text: str) -> str:

@@ -18,6 +18,7 @@ from docsluice.readers.pdf_native import Floats
 from docsluice.readers.pdf_rtl import part_scripts, repair_right_to_left
 
 HYPHEN = "\ufffe"  # PDFium's mark for a hyphen that ends a line
+WORD_BREAK = "\xad"  # stands for such a hyphen inside a word, until the whole document tells whether it belongs there
 _LINE = re.compile(r"\S(?:[^\r\n\ufffe]*\S)?")
 _UNMAPPED_STRIDE = 16
 _STRAY_SYMBOLS = 4  # so few unmapped characters in the sample are a formula's, and not worth a full scan
@@ -54,6 +55,8 @@ class TextLayer:
         self._turns = 0
         if not self.text.isascii():
             self.text = repair_right_to_left(self.text, self.handle)
+            if "-" not in self.text:  # Some fonts map their hyphen to the soft one.
+                self.text = self.text.replace("\xad", "-")
         self.lines = self._lines()
 
     def upright(self, boxes: Floats) -> Floats:
@@ -164,7 +167,7 @@ def join_wrapped(before: str, after: str, spaces_kept: bool) -> str:
         return before
     if last == HYPHEN:
         inside_a_word = before[-2:-1].islower() and first.islower() and "-" not in before.rpartition(" ")[2]
-        return before[:-1] if inside_a_word else before[:-1] + "-"
+        return before[:-1] + (WORD_BREAK if inside_a_word else "-")
     if last < "\u0e00" or first < "\u0e00":
         return before + " "
     if "가" <= last <= "힣" or "가" <= first <= "힣":

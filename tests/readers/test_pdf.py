@@ -203,3 +203,13 @@ def test_a_cover_may_bear_a_title_unless_the_whole_file_is_scanned():
     assert conditions(pdf(cover, lines()))[0] is Condition.BLANK
     assert conditions(pdf(cover, scan(LETTER)))[0] is Condition.SCANNED
     assert conditions(pdf(scan(LETTER), lines()))[0] is Condition.SCANNED
+
+
+def test_a_document_that_never_hyphenates_keeps_the_hyphens_of_its_compounds():
+    wrapped = ["Each of these long-term loans is a long-", "term debt, and has been since the pre-", "war years."]
+    (paragraph,) = blocks(lines(wrapped))
+    assert paragraph.text == "Each of these long-term loans is a long-term debt, and has been since the pre-war years."
+
+
+def test_a_font_that_maps_its_hyphen_to_the_soft_one():
+    assert blocks(lines(["TH\xad001"]))[0].text == "TH-001"

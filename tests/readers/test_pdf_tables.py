@@ -100,3 +100,18 @@ def test_a_chart_is_no_table():
     labels = [[""] * 6 for _ in range(4)]
     labels[0][1], labels[0][4], labels[2][0], labels[2][3] = "50", "59", "41", "12"
     assert not any(isinstance(block, Grid) for block in pages(table(labels, width=60))[0])
+
+
+FILL = f"0.8 g 60 {HEIGHT - 120} 300 20 re f 0 g\n"
+FILLS = "".join(f"0.8 g {x} {HEIGHT - 120} 100 20 re f 0 g\n" for x in (60, 160, 260))
+FRAME = rule(60, 100, 360, 100) + rule(60, 100, 60, 120) + rule(360, 100, 360, 120)
+
+
+@pytest.mark.parametrize("band", [FRAME, FILL, FILLS], ids=["framed", "one-fill", "a-fill-per-cell"])
+def test_a_header_with_no_rules_between_its_names(band):
+    assert pages(band + cells(ROWS[:1]) + table(ROWS[1:], y=120)) == [[Grid(ROWS)]]
+
+
+def test_a_title_band_stays_whole():
+    ((grid,),) = pages(FRAME + text(130, 114, "Parts that are kept in the two stores") + table(ROWS, y=120))
+    assert grid.rows == [["Parts that are kept in the two stores", "", ""], *ROWS]
