@@ -41,7 +41,7 @@ VERDICT_SECONDS = Histogram(
 CONSUMING = Gauge("docsluice_role_consuming", "1 if this worker consumes for the role", ["role"], registry=REGISTRY)
 LAG = Gauge("docsluice_consumer_lag", "Events that a role has yet to commit", ["role"], registry=REGISTRY)
 OBSERVED = Gauge(
-    "docsluice_observed_timestamp_seconds", "When gauges were last read from a service", ["service"], registry=REGISTRY
+    "docsluice_observed_timestamp_seconds", "When gauges were last read from a source", ["source"], registry=REGISTRY
 )
 
 _CHUNKS = {result: CHUNKS.labels(result) for result in ("succeeded", *Failure)}
@@ -105,7 +105,9 @@ def count(event: FileArrived | ChunkResults | Settled) -> None:
             _CHUNKS["succeeded"].inc(len(event.succeeded))
             for chunk in event.failed:
                 _CHUNKS[chunk.reason].inc()
-        case Settled(verdict=verdict) if not event.repeated:
+        case Settled(verdict=verdict):
+            if event.repeated:
+                return
             unchanged = verdict.unchanged or event.refused_before
             (_UNCHANGED if unchanged else _DOCUMENTS[verdict.state, verdict.reason]).inc()
             if verdict.rank.run == 0:  # a later run keeps the first one's timestamp
