@@ -1,0 +1,8 @@
+# For a cluster with KEDA and the Prometheus Operator.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../base
+components:
+  - ../../components/autoscaling
+  - ../../components/monitoring
