@@ -52,7 +52,8 @@ def requests(index: Index, settings: Settings, project: str | None = None) -> li
 
 def cause(record: Record) -> Reason | None:
     """The reason, or for a rejected document the reason that it was held for."""
-    return record.decisions[-1].reason if record.status.reason is Reason.REJECTED else record.status.reason
+    rejected = record.status.reason is Reason.REJECTED and record.decisions
+    return record.decisions[-1].reason if rejected else record.status.reason
 
 
 def _request(record: Record, settings: Settings) -> Request | None:
@@ -60,6 +61,8 @@ def _request(record: Record, settings: Settings) -> Request | None:
     reason = cause(record)  # whoever rejects an incomplete file still wants a whole one
     if not reason or not (wording := explain(reason, record.findings.missing, settings.language)):
         return None
+    alike = takewhile(lambda revision: revision.reason in (reason, status.reason), reversed(record.history))
+    since = min([record.since, *(revision.at for revision in alike)])  # from before any rejection
     return Request(
         uri=event.uri,
         doc_id=record.doc_id,
@@ -71,7 +74,7 @@ def _request(record: Record, settings: Settings) -> Request | None:
         file="",
         problem=wording.problem,
         send=wording.send,
-        since=datetime.fromtimestamp(int(record.since)).astimezone(),
+        since=datetime.fromtimestamp(int(since)).astimezone(),
     )
 
 

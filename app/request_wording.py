@@ -1,5 +1,6 @@
 """What a customer is told about a file, in English and Korean."""
 
+import re
 from typing import Literal, NamedTuple
 
 from docsluice.schemas.states import Reason
@@ -37,6 +38,7 @@ HEADINGS: dict[Language, Headings] = {
     ),
 }
 _KOREAN_PARTS = {"page": "페이지", "sheet": "시트", "slide": "슬라이드", "section": "구역"}
+_PLACE = re.compile(rf"({'|'.join(_KOREAN_PARTS)})s? (\d+(?:(?:-|, )\d+)*)")
 
 
 def explain(reason: Reason, missing: str, language: Language) -> Wording | None:
@@ -85,13 +87,15 @@ def explain(reason: Reason, missing: str, language: Language) -> Wording | None:
             english = "The file is too large or too complex to read.", "The same content, split into smaller files."
             korean = "파일이 너무 크거나 복잡해 읽을 수 없습니다.", "여러 개의 작은 파일로 나누어 보내 주세요."
         case Reason.INCOMPLETE:
-            kind, _, numbers = missing.partition(" ")
+            places = list(_PLACE.finditer(missing))
+            named = "; ".join(place[0] for place in places)
+            in_korean = "; ".join(f"{_KOREAN_PARTS[place[1]]} {place[2]}" for place in places)
             english = (
-                f"Part of the file could not be read: {missing}.",
+                f"Part of the file could not be read{named and f': {named}'}.",
                 "The original document, or a copy in which those parts are searchable text.",
             )
             korean = (
-                f"일부 내용을 읽을 수 없습니다({_KOREAN_PARTS.get(kind.removesuffix('s'), '부분')} {numbers}).",
+                f"일부 내용을 읽을 수 없습니다{in_korean and f'({in_korean})'}.",
                 "원본 문서나, 해당 부분의 글자를 검색할 수 있는 사본을 보내 주세요.",
             )
         case (

@@ -107,3 +107,16 @@ def test_every_reason_that_a_better_file_would_mend_has_its_own_words(language):
     assert set(worded) == {*REASONS[State.UNREADABLE], Reason.INCOMPLETE}
     assert len(set(worded.values())) == len(worded)
     assert {problem.isascii() for problem in worded.values()} == {language == "en"}
+
+
+@pytest.mark.parametrize(
+    ("missing", "english", "korean"),
+    [
+        ("", "read.", "없습니다."),
+        ("slides 2, 5-7", "read: slides 2, 5-7.", "없습니다(슬라이드 2, 5-7)."),
+        ("page 2; 3 broken passages on page 9", "read: page 2; page 9.", "없습니다(페이지 2; 페이지 9)."),
+    ],
+)
+def test_an_incomplete_file_names_what_is_missing(missing, english, korean):
+    assert explain(Reason.INCOMPLETE, missing, "en").problem.endswith(english)
+    assert explain(Reason.INCOMPLETE, missing, "ko").problem.endswith(korean)

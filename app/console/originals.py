@@ -6,9 +6,8 @@ from concurrent.futures import Future
 
 from msgspec.structs import replace
 
-from docsluice.agents import intake, sources
+from docsluice.agents import decisions, intake, left_out, sources
 from docsluice.agents.sandbox import Sandbox
-from docsluice.request_list import cause
 from docsluice.schemas import uris
 from docsluice.schemas.reading import Findings, Reading
 from docsluice.schemas.records import Record
@@ -26,7 +25,7 @@ def original(record: Record, settings: Settings, *, as_judged: bool = False) -> 
     if record.status.state is State.DELETED:
         raise sources.NotFetched(Reason.NOT_ALLOWED, "the document was deleted")
     confined = bool(settings.allowed or settings.kafka)
-    data = sources.fetch(record.job.event.uri, settings.allowed if confined else ["/"])
+    data = sources.fetch(record.job.event.uri, settings.allowed if confined else ["/", "s3://"], settings=settings)
     if (as_judged or not confined) and hashlib.sha256(data).hexdigest() != record.content_hash:
         raise sources.NotFetched(Reason.SOURCE_UNAVAILABLE, "the file has changed since it was read: scan it again")
     return data
@@ -44,12 +43,12 @@ class Previews:
     def close(self) -> None:
         self._sandbox.close()
 
-    def reading(self, record: Record, seconds: float) -> Reading | None:
-        """None if it is not ready within that time. Ask again."""
+    def reading(self, record: Record, reason: Reason, seconds: float) -> Reading | None:
+        """With that reason waived. None if it is not ready within that time: ask again."""
         key = record.doc_id, record.version
         with self._lock:
-            call = self._readings.pop(key, None) or self._sandbox.submit(_read, record, self.settings, slow=True)
-            self._readings[key] = call
+            call = self._readings.pop(key, None)
+            self._readings[key] = call = call or self._sandbox.submit(_read, record, reason, self.settings, slow=True)
             if len(self._readings) > PREVIEWS_KEPT:
                 self._readings.pop(next(iter(self._readings))).cancel()
         try:
@@ -58,23 +57,31 @@ class Previews:
             return None
         except Unreadable as refusal:
             reading = Reading(Findings(), reason=refusal.reason, detail=refusal.detail)
-        finally:
-            if call.done() and (call.exception() or call.result().reason):  # the cause may be mended by the next look
-                with self._lock:
-                    self._readings.pop(key, None)
+        except BaseException:
+            self._forget(key)
+            raise
+        if reading.reason:
+            self._forget(key)
         return reading
+
+    def _forget(self, key: tuple[str, int]) -> None:
+        """The cause of a failure may be mended by the next look."""
+        with self._lock:
+            self._readings.pop(key, None)
 
     def reads_alike(self, record: Record) -> bool:
         return record.setup == intake.setup(self.settings)
 
 
-def _read(record: Record, settings: Settings) -> Reading:
+def _read(record: Record, reason: Reason, settings: Settings) -> Reading:
     from docsluice.agents.examine import examine  # parsers stay out of the parent process
 
     try:
         data = original(record, settings, as_judged=True)
     except sources.NotFetched as problem:
         return Reading(Findings(), reason=problem.reason, detail=problem.detail)
-    earlier = record.waiver.reasons if record.waiver and record.waiver.content_hash == record.content_hash else ()
-    waived = frozenset(filter(None, [*earlier, cause(record)]))
-    return examine(data, uris.file_name(record.job.event.uri), settings.read_options, waived=waived)
+    waiver = decisions._widened(record, reason)
+    reading = examine(data, uris.file_name(record.job.event.uri), settings.read_options, waived=waiver.reasons)
+    if waiver.setup == intake.setup(settings):
+        reading.chunks = left_out.without(reading.chunks, waiver.left_out, reading.findings)
+    return reading

@@ -1,14 +1,13 @@
 """What each address of the console shows or does. These methods block, so the server calls them in threads."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 from urllib.parse import quote, unquote
 
 from aiohttp import web
-from msgspec.structs import replace
 
 from docsluice.agents import sources
 from docsluice.agents.decisions import Action, objection
@@ -17,11 +16,12 @@ from docsluice.console.actions import Actions
 from docsluice.console.originals import Previews, original
 from docsluice.console.rendering import link, render
 from docsluice.index import Index
-from docsluice.request_list import requests
+from docsluice.request_list import cause, requests
 from docsluice.request_sheets import as_xlsx, printable
 from docsluice.request_wording import HEADINGS
 from docsluice.schemas import uris
-from docsluice.schemas.records import Record
+from docsluice.schemas.document import Chunk
+from docsluice.schemas.records import IndexedChunk, Record
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import Reason, State, Unreadable
 
@@ -83,14 +83,15 @@ class Pages:
     def document(self, visit: Visit) -> web.Response:
         record, start = self._record(visit), max(visit.number("chunk") - 1, 0) // PAGE * PAGE
         previewing = "preview" in visit.query and not objection(record, "approve")
-        reading = self.previews.reading(record, PREVIEW_WAIT) if previewing else None
-        chunks: list[Any] = []
+        reason = cause(record)
+        reading = self.previews.reading(record, reason, PREVIEW_WAIT) if previewing and reason else None
+        chunks: Sequence[Chunk | IndexedChunk] = []
         total = 0
         if reading:
-            chunks, total = reading.chunks, len(reading.chunks)
+            chunks, total = reading.chunks[start : start + PAGE], len(reading.chunks)
         elif record.live and not previewing:
             total = record.live.total
-            chunks = self.index.chunks(replace(record.live, total=min(total, start + PAGE)))
+            chunks = self.index.chunks(record.live, range(start + 1, min(total, start + PAGE) + 1))
         return self._render(
             "document",
             visit,
@@ -98,7 +99,7 @@ class Pages:
             previewing=previewing,
             reading=reading,
             reads_alike=not reading or self.previews.reads_alike(record),
-            chunks=chunks[start : start + PAGE],
+            chunks=chunks,
             start=start,
             total=total,
             page=PAGE,

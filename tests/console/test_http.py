@@ -17,10 +17,23 @@ from docsluice.schemas.records import Record
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import Failure, Reason, State, UsageError
 from tests.console.running import TOKEN, console, half_scanned
+from tests.corpus import CASES
+from tests.fake_model import FakeModel, Reply
 from tests.samples import CIPHERTEXT, job, prose
 from tests.servers import wait_for
 
 PRIVATE = ("/", "/document", "/search", "/original", "/requests.xlsx")
+APPROVAL = re.compile(r'name="(approve)" value="([^"]+)"')
+
+
+def chunks_on(page):
+    return re.findall(r'(?s)<div class="text" dir="auto">(.*?)</div>', page)
+
+
+def preview(site, doc_id):
+    return wait_for(
+        lambda: "Reading the file" not in (page := site.get("/document", id=doc_id, preview=1).text) and page
+    )
 
 
 def pages(site, path):
@@ -103,10 +116,8 @@ def test_foreign_hosts_other_sites_and_stale_pages_change_nothing(embedded):
         assert [site.get("/", state="lost").status, site.get("/document", id="lost").status] == [400, 404]
 
         embedded.write("held.pdf", half_scanned("another file"))
-        preview = wait_for(
-            lambda: "Reading the" not in (page := site.get("/document", id=uri, preview=1).text) and page
-        )
-        assert "has changed since it was read" in preview and "another file" not in preview
+        page = preview(site, uri)
+        assert "has changed since it was read" in page and "another file" not in page
         embedded.submit(uri)
         refusal = site.post("/decide", stale)
         assert refusal.status == 409 and "has changed since it was shown" in refusal.text
@@ -153,9 +164,27 @@ def test_paging_reaches_every_document_and_chunk_once(store):
         assert "<dt>missing</dt><dd>3, 8</dd>" in site.get("/document", id="doc000").text
 
         shown = "".join(pages(site, f"/document?id={quote(long['doc_id'])}"))
-        assert re.findall(r'(?s)<div class="text" dir="auto">(.*?)</div>', shown) == store.live()[long["doc_id"]]
+        assert chunks_on(shown) == store.live()[long["doc_id"]]
 
 
 def test_an_excerpt_marks_words_and_escapes_the_rest():
     assert excerpt("a <b> & AMP", "amp b) (") == "a &lt;<mark>b</mark>&gt; &amp; <mark>AMP</mark>"
     assert "<mark>needle</mark>" in excerpt("hay " * 500 + "needle", "needle")
+
+
+def test_a_preview_is_what_approval_publishes(embedded):
+    text = f"{prose('sound', 20)}\n\n{prose('spoilt')}"
+    garbled = embedded.write("garbled.docx", (CASES / "random-hangul.docx").read_bytes())
+    with FakeModel() as model:
+        model.fault = lambda call: Reply({"readable": False, "summary": "Broken"}) if "spoilt" in call.text else None
+        embedded.values |= model.settings("card") | {"chunk_size": 200}
+        uri = embedded.write("partly.txt", text)
+        assert embedded.submit(uri, garbled)[uri]["reason"] == "incomplete"
+        with console(embedded) as site:
+            page = preview(site, uri)
+            assert len(chunks_on(page)) == 20 and "spoilt" not in page
+            assert site.post("/decide", dict(APPROVAL.findall(page))).status == 303
+            assert wait_for(embedded.live) == {uri: chunks_on(page)}
+
+            assert not APPROVAL.search(site.get("/document", id=garbled).text)
+            assert APPROVAL.search(preview(site, garbled))
