@@ -1,12 +1,14 @@
 """Events and records to bytes and back."""
 
 import hashlib
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
 import orjson
 
 from docsluice.schemas.events import FileArrived
+from docsluice.schemas.records import Record
 
 T = TypeVar("T")
 
@@ -27,6 +29,9 @@ def digest(*values: object) -> str:
 
 
 def decode(raw: bytes | str | None, kind: type[T]) -> T:
+    if raw and kind is Record:  # a scan reads every one; in one step that takes half the time
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(raw, type=kind)
     try:
         fields = orjson.loads(raw or b"")
     except orjson.JSONDecodeError as error:
