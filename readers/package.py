@@ -1,10 +1,10 @@
-"""XML parts of a zipped document."""
+"""The parts of a zipped document or workbook."""
 
 import io
 import posixpath
 import re
 import zipfile
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from urllib.parse import unquote
 
 from lxml import etree
@@ -36,13 +36,17 @@ class Link(NamedTuple):
 class Package:
     def __init__(self, data: bytes) -> None:
         self._archive = zipfile.ZipFile(io.BytesIO(data))
-        self.members = {info.filename.replace("\\", "/").lstrip("/").lower(): info for info in self._archive.infolist()}
+        self._links: dict[str, dict[str, Link]] = {}
+        self.members = {_key(info.filename): info for info in self._archive.infolist()}
 
     def __contains__(self, name: str) -> bool:
-        return name.lower() in self.members
+        return _key(name) in self.members
+
+    def open(self, name: str) -> IO[bytes]:
+        return self._archive.open(self.members[_key(name)])
 
     def read(self, name: str) -> bytes:
-        member = self.members[name.lower()]
+        member = self.members[_key(name)]
         if member.file_size > MAX_BODY_BYTES:
             raise too_large(MAX_BODY_BYTES)
         with self._archive.open(member) as stream:
@@ -55,21 +59,31 @@ class Package:
 
     def links(self, name: str) -> dict[str, Link]:
         """An Office part's relationships to other parts, by id. The package's own are those of ""."""
+        if name in self._links:
+            return self._links[name]
         folder, file = posixpath.split(name)
         listing = posixpath.join(folder, "_rels", f"{file}.rels")
         links = {}
         for link in self.xml(listing) if listing in self else ():
             if link.get("TargetMode") != "External":
                 target = posixpath.normpath(posixpath.join(folder, link.get("Target", "").replace("\\", "/")))
-                target = (target if target.lstrip("/") in self else unquote(target)).lstrip("/")
-                links[link.get("Id", "")] = Link(link.get("Type", "").rpartition("/")[2], target)
+                links[link.get("Id", "")] = Link(link.get("Type", "").rpartition("/")[2], target.lstrip("/"))
+        self._links[name] = links
         return links
 
     def targets(self, links: dict[str, Link], kind: str) -> list[str]:
         return [link.target for link in links.values() if link.kind == kind and link.target in self]
 
+    def linked(self, name: str, kind: str, usual: str = "") -> list[str]:
+        """The parts of one kind that a part links to, or else the usual one. Only those that exist."""
+        return self.targets(self.links(name), kind) or ([usual] if usual in self else [])
+
     def main_part(self, usual: str) -> str:
-        return next(iter(self.targets(self.links(""), "officeDocument")), usual)
+        return next(iter(self.linked("", "officeDocument")), usual)
+
+
+def _key(name: str) -> str:
+    return unquote(name).replace("\\", "/").lstrip("/").lower()
 
 
 def parse_xml(data: bytes) -> Element:

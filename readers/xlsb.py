@@ -5,7 +5,8 @@ from functools import partial
 from struct import Struct, unpack_from
 
 from docsluice.readers.number_formats import BUILT_IN, Show, formatter, general
-from docsluice.readers.sheet_package import Package
+from docsluice.readers.package import Package
+from docsluice.readers.sheet_notes import text_boxes, threaded_comments
 from docsluice.readers.sheets import (
     ERRORS,
     MAX_COLUMNS,
@@ -28,17 +29,16 @@ _BOLD_WEIGHT = 700
 _integer, _real, _cell = Struct("<i").unpack_from, Struct("<d").unpack_from, Struct("<IH").unpack_from
 
 
+@refusing_damage()
 def read(data: bytes, options: ReadOptions) -> Document:
-    with refusing_damage():
-        listed = _Workbook(Package(data)).listed
-    return assemble(listed, options)
+    return assemble(_Workbook(Package(data)).listed, options)
 
 
 class _Workbook:
     def __init__(self, package: Package) -> None:
         self._package = package
-        path = package.linked("", "officeDocument", "xl/workbook.bin")[0]
-        paths = {key: link.path for key, link in package.links(path).items()}
+        path = package.main_part("xl/workbook.bin")
+        paths = {key: link.target for key, link in package.links(path).items()}
         self.listed = []
         from_1904 = False
         for kind, body in _records(package.read(path)):
@@ -78,7 +78,7 @@ class _Workbook:
             return
         self._read_cells(self._package.read(path), sheet)
         sheet.filtered |= any(kind == _FILTER for kind, _ in self._linked_records(path, "table"))
-        sheet.text_boxes = self._package.text_boxes(path)
+        sheet.text_boxes = text_boxes(self._package, path)
         cell = 1, 0
         for kind, body in self._linked_records(path, "comments"):
             if kind == _COMMENT:
@@ -86,7 +86,7 @@ class _Workbook:
                 cell = top + 1, left % MAX_COLUMNS
             elif kind == _COMMENT_TEXT:
                 sheet.comments[cell] = _string(body, 1)
-        for reference, text in self._package.threaded_comments(path).items():
+        for reference, text in threaded_comments(self._package, path).items():
             sheet.comments[position(reference)] = text
 
     def _read_cells(self, data: bytes, sheet: Sheet) -> None:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from operator import call, itemgetter
-from xml.etree.ElementTree import Element
 
 from docsluice.readers.number_formats import BUILT_IN, Show, formatter, general, iso_moment
-from docsluice.readers.sheet_package import Package
+from docsluice.readers.package import Element, Package
+from docsluice.readers.sheet_notes import text_boxes, threaded_comments
 from docsluice.readers.sheet_xml import attributes, blocks, is_set, text_of
 from docsluice.readers.sheets import Listed, Sheet, assemble, column_name, position, refusing_damage
 from docsluice.schemas.document import Document, Merge, ReadOptions
@@ -47,16 +47,15 @@ _ESCAPE = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
 _REMEMBERED_VALUES, _REMEMBERED_FRAMES = 1 << 16, 1 << 12
 
 
+@refusing_damage()
 def read(data: bytes, options: ReadOptions) -> Document:
-    with refusing_damage():
-        listed = _Workbook(Package(data)).listed
-    return assemble(listed, options)
+    return assemble(_Workbook(Package(data)).listed, options)
 
 
 class _Workbook:
     def __init__(self, package: Package) -> None:
         self.package = package
-        path = package.linked("", "officeDocument", "xl/workbook.xml")[0]
+        path = package.main_part("xl/workbook.xml")
         root = package.xml(path)
         self._from_1904 = any(is_set(found.get("date1904")) for found in root.iterfind("{*}workbookPr"))
         self._strings: list[str] = []
@@ -68,7 +67,7 @@ class _Workbook:
             self._read_styles(package.xml(styles))
         self._converter = cache(self._new_converter)
         self.style = cache(self._find_style)
-        paths = {key: link.path for key, link in package.links(path).items()}
+        paths = {key: link.target for key, link in package.links(path).items()}
         self.listed = []
         for sheet in root.iterfind("{*}sheets/{*}sheet"):
             key = next((value for name, value in sheet.items() if name.endswith("}id")), "")
@@ -129,13 +128,13 @@ class _Workbook:
             sheet.filtered |= any(
                 _FILTER.search(package.read(t).decode(errors="replace")) for t in package.linked(path, "table")
             )
-        sheet.text_boxes = package.text_boxes(path)
+        sheet.text_boxes = text_boxes(package, path)
         comments = {}
         for part in package.linked(path, "comments"):
             for comment in package.xml(part).iterfind(".//{*}comment[@ref]"):
                 runs = comment.findall("{*}text/{*}t") + comment.findall("{*}text/{*}r/{*}t")
                 comments[comment.attrib["ref"]] = _unescape("".join(run.text or "" for run in runs))
-        for reference, text in (comments | package.threaded_comments(path)).items():
+        for reference, text in (comments | threaded_comments(package, path)).items():
             sheet.comments[position(reference.partition(":")[0])] = text
 
 
