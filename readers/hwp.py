@@ -11,6 +11,7 @@ from docsluice.readers.expansion import inflate
 from docsluice.readers.hwp_outline import NUMBER_FORMATS, Line, Numbered, Outline
 from docsluice.readers.layout import Cell, document_of, read_part, table
 from docsluice.readers.numbering import Level, Numbering
+from docsluice.readers.typed_headings import mark_typed_headings
 from docsluice.schemas.document import Block, Document, Paragraph, ReadOptions
 from docsluice.schemas.limits import MAX_BODY_BYTES
 
@@ -58,7 +59,8 @@ def read(data: bytes, options: ReadOptions) -> Document:
                 blocks += _paragraph(record, outline) + outline.take_asides()
         return blocks
 
-    return document_of([read_part("section", number + 1, partial(section, number)) for number in range(count)], count)
+    parts = [read_part("section", number + 1, partial(section, number)) for number in range(count)]
+    return mark_typed_headings(document_of(parts, count))
 
 
 def _unscramble(stream: bytes) -> bytes:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from docsluice.readers.expansion import inflate
 from docsluice.readers.hwp_outline import Line, Outline
 from docsluice.readers.layout import cells_of_boxes, one_section, table
+from docsluice.readers.typed_headings import mark_typed_headings
 from docsluice.schemas.document import Block, Document, ReadOptions
 
 HEADER_BYTES = 30 + 128 + 1008
@@ -59,7 +60,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
     for _ in range(7):  # font names, for each script
         stream.take(40 * stream.number(2))
     stream.take((20 + CHARACTER_SHAPE_BYTES + PARAGRAPH_SHAPE_BYTES) * stream.number(2))  # styles
-    return one_section(stream.paragraphs(outermost=True))
+    return mark_typed_headings(one_section(stream.paragraphs(outermost=True)))
 
 
 class _Stream:

@@ -7,6 +7,7 @@ from docsluice.readers.hwp_outline import NUMBER_FORMATS, Line, Numbered, Outlin
 from docsluice.readers.layout import Cell, document_of, read_part, table
 from docsluice.readers.numbering import Level, Numbering
 from docsluice.readers.package import NAME, Element, Package, whole_number
+from docsluice.readers.typed_headings import mark_typed_headings
 from docsluice.schemas.document import Block, Document, Paragraph, ReadOptions
 
 FORMATTING = re.compile(
@@ -41,7 +42,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
         if name.startswith("contents/masterpage"):
             outline.add_running_text(_contents(package.xml(name, FORMATTING), outline))
     next((part for part in reversed(parts) if part.blocks), parts[-1]).blocks += outline.take_asides()
-    return document_of(parts, len(numbers))
+    return mark_typed_headings(document_of(parts, len(numbers)))
 
 
 def _outline(header: Element) -> Outline:

@@ -128,3 +128,14 @@ def test_hwp3():
     data = hwp3(hwp3_list("안내 A", struct.pack("<2H", 0x4000, 0x3438) + note + box))
     assert outline(*read(data, "a.hwp").parts) == ["안내 A伽※", GRID, "세금 포함"]
     assert refusal(data[:-60], "a.hwp").reason == "corrupt"
+
+
+def test_typed_numbers_make_the_headings_of_a_file_that_marks_none():
+    typed = ["Ⅰ. 사업 개요\t3", "Ⅰ. 사업 개요", "제1절 목적", "제2장 제3조에 따라 정한다.", "[별지 제1호] 신청서"]
+    body = b"".join(paragraph(0, text.replace("\t", anchor(9))) for text in typed)
+    body += paragraph(0, anchor(11)) + control(b"tbl ") + record(77, 2)
+    for column, text in enumerate(["Ⅱ", "", "추진 체계"]):
+        body += record(72, 2, struct.pack("<8x4H", column, 0, 1, 1)) + paragraph(2, text)
+    assert outline(*read(hwp5(body), "a.hwp").parts) == [
+        *(typed[0], "## Ⅰ. 사업 개요", "### 제1절 목적", typed[3], "## [별지 제1호] 신청서", "## Ⅱ 추진 체계")
+    ]
