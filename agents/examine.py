@@ -11,6 +11,7 @@ from docsluice.gates.legibility import judge_document
 from docsluice.gates.notice import is_notice
 from docsluice.readers import ocr
 from docsluice.readers.chunker import chunk
+from docsluice.readers.cleaning import one_line, shorten
 from docsluice.schemas.document import Condition, Document, Format, Part, ReadOptions
 from docsluice.schemas.reading import Findings, Reading
 from docsluice.schemas.states import GateResult, Reason, Unreadable
@@ -76,7 +77,7 @@ def examine(
     if result := legibility.result:
         findings.gates["legibility"] = result
     findings.counts |= {"parts": document.parts_in_source, "parts_read": len(coverage.readable), **document.counts}
-    findings.missing = coverage.name(coverage.lost) if coverage.lost else ""
+    findings.missing = _missing(document, coverage) if coverage.lost else ""
 
     reason = coverage.reason
     if reason is None:
@@ -85,7 +86,7 @@ def examine(
         findings.gates["coverage"] = GateResult.WAIVED
     else:
         findings.gates["coverage"] = GateResult.FAILED
-        detail = "; ".join(filter(None, [_explain(coverage, legibility), advice]))
+        detail = "; ".join(filter(None, [_explain(coverage, legibility) or _no_text(document), advice]))
         return Reading(findings, reason=reason, detail=detail)
     return _publishable(document, legibility, findings, options)
 
@@ -149,7 +150,7 @@ def _publishable(document: Document, legibility: _Legibility, findings: Findings
     findings.counts |= document.counts
     if not chunks:
         findings.gates["coverage"] = GateResult.FAILED
-        return Reading(findings, reason=Reason.NO_TEXT, detail="the file holds no text")
+        return Reading(findings, reason=Reason.NO_TEXT, detail=_no_text(document))
     if findings.missing:
         for piece in chunks:
             piece.metadata["missing"] = findings.missing
@@ -161,7 +162,20 @@ def _explain(coverage: Coverage, legibility: _Legibility) -> str:
     causes |= dict.fromkeys(coverage.scanned, "a picture with no text layer") | dict.fromkeys(
         coverage.failed, "could not be read"
     )
-    return _by_cause(coverage, causes) or "the file holds no text"
+    return _by_cause(coverage, causes)
+
+
+def _no_text(document: Document) -> str:
+    if any(name.startswith("hidden_") for name in document.counts):
+        return 'the file shows no text, but some of it is hidden: setting hidden to "read" would take that'
+    return "the file holds no text"
+
+
+def _missing(document: Document, coverage: Coverage) -> str:
+    """For the status, which unlike an error may hold the names of sheets."""
+    lost = set(coverage.lost)
+    names = [f'"{shorten(one_line(part.name), 40)}"' for part in document.parts if part.name and part.number in lost]
+    return coverage.name(lost) + (f" ({_first_few(names, ', ')})" if names else "")
 
 
 def _by_cause(coverage: Coverage, causes: dict[int, str]) -> str:
@@ -169,4 +183,8 @@ def _by_cause(coverage: Coverage, causes: dict[int, str]) -> str:
     for number, cause in causes.items():
         numbers[cause].append(number)
     told = [f"{coverage.name(group)}: {cause}" for cause, group in numbers.items()]
-    return "; ".join(told[:8] + ["and more"] * (len(told) > 8))
+    return _first_few(told, "; ")
+
+
+def _first_few(items: list[str], separator: str) -> str:
+    return separator.join(items[:8] + ["and more"] * (len(items) > 8))

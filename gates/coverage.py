@@ -32,7 +32,7 @@ class Coverage:
         return Reason.CORRUPT if self.failed else Reason.NO_TEXT
 
     def name(self, numbers: Iterable[int]) -> str:
-        """Such as "pages 2, 5-7". Never a sheet's name, which is document text."""
+        """Such as "pages 2, 5-7". It goes into errors, so never a sheet's name, which is document text."""
         ordered = sorted(numbers)
         runs = [[n for _, n in run] for _, run in groupby(enumerate(ordered), lambda pair: pair[1] - pair[0])]
         spans = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -5,6 +5,7 @@ from docsluice.schemas.document import ReadOptions
 from docsluice.schemas.states import GateResult, Reason, Unreadable
 from tests.corpus import CASES, CORPUS, labels, needs_corpus
 from tests.pdf_files import PROSE, lines, pdf, pixels_of, text
+from tests.readers.workbooks import sheet_xml, xlsx_of
 
 NO_OCR = ReadOptions(ocr="off")
 
@@ -108,3 +109,17 @@ def test_read_document_does_not_judge_but_refuses_a_wrapper():
     assert (kind, len(document.parts)) == ("pdf", 1)
     with pytest.raises(Unreadable, match="wrapper"):
         read_document((CASES / "rights-wrapper.pdf").read_bytes(), "a.pdf", NO_OCR)
+
+
+ROW = '<row r="1"{}><c r="A1" t="inlineStr"><is><t>bolt</t></is></c></row>'
+
+
+def test_a_lost_sheet_is_named_in_the_status_but_not_in_the_error():
+    reading = examine(xlsx_of(sheet_xml(ROW.format("")), None), "a.xlsx", NO_OCR)
+    assert (reading.findings.missing, reading.detail) == ('sheet 2 ("S1")', "sheet 2: could not be read")
+
+
+def test_a_file_whose_text_is_all_hidden_says_so():
+    reading = examine(xlsx_of(sheet_xml(ROW.format(' hidden="1"'))), "a.xlsx", NO_OCR)
+    assert reading.reason is Reason.NO_TEXT
+    assert "hidden" in reading.detail
