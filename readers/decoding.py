@@ -11,10 +11,13 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-# The detector uses the web's names, which stand for Windows' wider character sets.
-_WIDER = {"euc-kr": "cp949", "shift_jis": "cp932", "gbk": "gb18030", "big5": "cp950", "windows-874": "cp874"}
+# On the web, and so to the detector, these names stand for Windows' wider character sets.
+_WIDER = {"euc_kr": "cp949", "gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "big5": "cp950"}
+_WIDER |= {"iso8859-1": "cp1252", "iso8859-9": "cp1254", "tis-620": "cp874"}
 _SAMPLE = 1 << 16
 _FEW_SYLLABLES = re.compile(rb"(?:[\x00-\x7f]*+[\xb0-\xc8][\xa1-\xfe]){1,6}[\x00-\x7f]*+")
+# The detector takes a lone £, ¥, ½ or µ for a Polish or Slovak letter.
+_WESTERN_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])(?:[\xa3\xa5\xbc-\xbe](?![@-~\x80-\xff])|\xb5(?=[A-Za-z]\b))")
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
 
 
@@ -43,6 +46,11 @@ def detect(data: bytes) -> str:
     if _FEW_SYLLABLES.fullmatch(sample):  # too short for statistics, and all of it is everyday Hangul
         return "cp949"
     detector = EncodingDetector()
-    detector.feed(sample, last=False)
-    name = detector.guess(tld=None, allow_utf8=False).lower()
+    detector.feed(_WESTERN_SIGN.sub(b" ", sample), last=False)
+    return codec_for(detector.guess(tld=None, allow_utf8=False))
+
+
+def codec_for(label: str) -> str:
+    """Python's name for what a browser understands by `label`. Raises LookupError."""
+    name = codecs.lookup(label.lower().removeprefix("x-").replace("windows-", "cp")).name
     return _WIDER.get(name, name)

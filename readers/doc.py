@@ -12,7 +12,7 @@ import anydoc
 import olefile
 
 from docsluice.readers.decoding import decode
-from docsluice.readers.layout import BULLET, Cell, one_section, running_text, table, text_block
+from docsluice.readers.layout import BULLET, RUBY_FIELD, Cell, one_section, running_text, table, text_block
 from docsluice.readers.numbering import LOWER, UPPER, numeral
 from docsluice.schemas.document import Block, Document, Paragraph, ReadOptions
 from docsluice.schemas.states import Reason, Unreadable
@@ -22,6 +22,7 @@ WORD_97 = 0xC0
 FAST_SAVED, SECOND_TABLE = 1 << 2, 1 << 9
 HEADERS, TEXT_BOXES, HEADER_TEXT_BOXES = 2, 6, 7  # among the stories, which follow each other in the text
 DELETED, HIDDEN = 0x0800, 0x083C  # character properties
+WIDE_EQUATION = re.compile(rb"\x13\0((?: \0)?E\0Q\0(?:(?![\x13-\x15]\0)..){1,400}+)(?:\x14\0)?\x15\0", re.DOTALL)
 
 
 class Piece(NamedTuple):
@@ -41,8 +42,10 @@ def read(data: bytes, options: ReadOptions) -> Document:
         return _read_word_95(stream, flags)
     tables = ole.openstream("1Table" if flags & SECOND_TABLE else "0Table").read()
     pieces = _pieces(stream, tables)
+    original, stream = stream, WIDE_EQUATION.sub(_without_reading_aid, stream)
     if unseen := list(_runs_with({DELETED, HIDDEN} if options.hidden == "skip" else {DELETED}, stream, tables)):
         stream = _blanked(stream, unseen, pieces)
+    if stream != original:
         ole.write_stream("WordDocument", stream)  # in our copy only
     stories = _stories(stream, pieces)
     margins = running_text(_lines(stories[HEADERS] + "\r" + stories[HEADER_TEXT_BOXES]), set())
@@ -57,6 +60,14 @@ def _read_word_95(stream: bytes, flags: int) -> Document:
         raise EOFError
     text = re.sub(rb"\x13[^\x13-\x15]*[\x14\x15]|[\x00-\x06\x08\x15\x1f]", b"", stream[start:end])
     return one_section(_lines(decode(text.replace(b"\x07\x07", b"\r").replace(b"\x07", b"\t"))))
+
+
+def _without_reading_aid(field: re.Match[bytes]) -> bytes:
+    """The words alone, padded with optional hyphens so that no offset moves."""
+    if not (ruby := RUBY_FIELD.fullmatch(field[1].decode("utf-16-le", "replace"))):
+        return field[0]
+    words = ruby[1].encode("utf-16-le")
+    return b"\x1f\0" * ((len(field[0]) - len(words)) // 2 - 2) + words + b"\x1f\0" * 2
 
 
 def _pieces(stream: bytes, tables: bytes) -> list[Piece]:

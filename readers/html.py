@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from docsluice.readers.decoding import decode
+from docsluice.readers.decoding import codec_for, decode
 from docsluice.readers.layout import BULLET, Cell, check_table_size, one_section, table, text_block
 from docsluice.readers.numbering import LOWER, UPPER, numeral
 from docsluice.readers.package import raise_if_past_limit, whole_number
 from docsluice.schemas.document import Block, Document, Heading, Paragraph, ReadOptions
 from docsluice.schemas.limits import MAX_NESTING
+from docsluice.schemas.states import Reason, Unreadable
 
 NOT_SHOWN = frozenset("script style template noscript noframes iframe svg datalist rt rp xml annotation".split())  # noqa: SIM905
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -23,9 +24,7 @@ BLOCKS = frozenset(
 )
 LIST_STYLES = {"a": LOWER, "A": UPPER, "i": "i", "I": "I"}
 DECLARED_CHARSET = re.compile(rb"<(?:meta\b[^<>]{0,300}?charset|\?xml\b[^<>]{0,50}?encoding)\s*=[\s\"']*([\w-]+)", re.I)
-# Browsers read these labels as the wider character sets that pages really use.
-WIDER = {"euc_kr": "cp949", "gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "big5": "cp950"}
-WIDER |= {"iso8859-1": "cp1252", "iso8859-9": "cp1254", "tis-620": "cp874"}
+MAX_OPEN_TAGS = 10_000  # the parser searches them all for each stray end tag
 LINE_BREAK = "\0"  # the parser lets none through, so it cannot be mistaken for the page's own
 
 
@@ -62,11 +61,10 @@ def _archived_pages(data: bytes) -> list[str]:
 def _text_of(data: bytes, charset: str = "") -> str:
     declared = DECLARED_CHARSET.search(data, 0, 1 << 16)
     try:
-        label = (declared[1].decode() if declared else charset).lower()
-        codec = codecs.lookup(label.removeprefix("x-").replace("windows-", "cp")).name
+        codec = codec_for(declared[1].decode() if declared else charset)
     except LookupError:
         codec = "utf-8"
-    codec = "utf-8" if codec.startswith(("utf-16", "utf-32")) else WIDER.get(codec, codec)
+    codec = "utf-8" if codec.startswith(("utf-16", "utf-32")) else codec
     if b"\0" in data[:100] or (b"\x1b$" in data and codec == "utf-8"):
         return decode(data)
     # An editor that saves a page again leaves the old declaration in it, so valid UTF-8 outranks that.
@@ -136,13 +134,16 @@ class _Reader:
         self.tables: list[_Table] = []
         self.lists: list[tuple[int, str]] = []  # the next number and its style; no style means bullets
         self.marker = ""
-        self.level = self.hidden = self.preformatted = 0
+        self.level = self.hidden = self.preformatted = self.open_tags = 0
 
     def data(self, text: str) -> None:
         if not self.hidden:
             self.pieces.append(text)
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.open_tags += 1
+        if self.open_tags > MAX_OPEN_TAGS:
+            raise Unreadable(Reason.TOO_LARGE, f"the page leaves more than {MAX_OPEN_TAGS:,} tags open")
         if tag in NOT_SHOWN:
             self.hidden += 1
         elif self.hidden:
@@ -184,6 +185,7 @@ class _Reader:
                 self.level = HEADINGS.get(tag, self.level)
 
     def end(self, tag: str) -> None:
+        self.open_tags -= 1
         if self.hidden:
             self.hidden -= tag in NOT_SHOWN
         elif tag in BLOCKS:

@@ -1,5 +1,6 @@
 """What the readers of text documents and slides share: cells to grids, and blocks to parts."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -11,6 +12,8 @@ from docsluice.schemas.states import Reason, Unreadable
 
 BULLET = "• "
 LONGEST_HEADING = 200  # characters; people give whole paragraphs a heading style for its looks
+# Word 97 and RTF keep words that have a reading aid above them only in a field's instructions.
+RUBY_FIELD = re.compile(r"\s*EQ [^()]{0,200}\\o[^()]{0,20}\(\\s\\(?:up|do) ?\d+\([^()]*\)[,;]([^()]*)\)\s*")
 
 
 class Cell(NamedTuple):

@@ -2,7 +2,7 @@
 
 import re
 
-import cmarkgfm
+import comrak
 
 from docsluice.readers.decoding import decode
 from docsluice.readers.html import BLOCKS, blocks_of
@@ -10,9 +10,11 @@ from docsluice.readers.layout import one_section
 from docsluice.schemas.document import Document, ReadOptions
 
 FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n(?=[\w-]+:)(.*?)\n(?:---|\.\.\.)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
-RENDERING = cmarkgfm.Options.CMARK_OPT_UNSAFE | cmarkgfm.Options.CMARK_OPT_HARDBREAKS
+RENDERING = comrak.RenderOptions()
+RENDERING.unsafe_ = RENDERING.hardbreaks = True  # the HTML is only read for its text
 # No strikethrough: in Korean and Japanese a tilde marks a range, as in 3~5.
-EXTENSIONS = ["table"]
+EXTENSIONS = comrak.ExtensionOptions()
+EXTENSIONS.table = True
 NOT_TEXT = re.compile(r"^ *<(script|style|svg)\b(?:[^<]*<(?!/?\1))*[^<]*</\1>", re.MULTILINE | re.IGNORECASE)
 INLINE = "a abbr b big br cite code col colgroup del em font i img input ins kbd mark picture q rp rt ruby s samp small"
 INLINE += " source span strike strong sub sup tt u var video wbr"
@@ -25,5 +27,5 @@ def read(data: bytes, options: ReadOptions) -> Document:
     text = FRONT_MATTER.sub("~~~~~~\n\\1\n~~~~~~\n", decode(data))
     # A footnote stays where it is written; as a link definition it would vanish.
     text = re.sub(r"(?m)^(\[\^[^\]\n]{1,50}\]):", r"\1 ", text)
-    page = cmarkgfm.markdown_to_html_with_extensions(text, RENDERING, EXTENSIONS)
+    page = comrak.render_markdown(text, extension_options=EXTENSIONS, render_options=RENDERING)
     return one_section(blocks_of(NOT_A_TAG.sub("&lt;", NOT_TEXT.sub("", page))))

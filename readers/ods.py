@@ -185,7 +185,7 @@ class _Scanner:
         comment = "\n".join(map(_paragraphs, _COMMENT.findall(body)))
         body = _COMMENT.sub("", body)
         cell = _Cell(
-            _value(found, _paragraphs(_DRAWING.sub("", body))),
+            _value(found, _DRAWING.sub("", body)),
             found.get("table:style-name") in self._bold_styles,
             int(found.get("table:number-columns-repeated", 1)),
             int(found.get("table:number-rows-spanned", 1)),
@@ -224,7 +224,8 @@ def _drawn_text(xml: str) -> str:
     return "\n".join(_paragraphs(drawing[0]) for drawing in _DRAWING.finditer(xml)).strip()
 
 
-def _value(found: dict[str, str], shown: str) -> str:
+def _value(found: dict[str, str], body: str) -> str:
+    shown = _paragraphs(body)
     kind = found.get("office:value-type") if found.get("calcext:value-type") != "error" else None
     if kind in ("float", "currency", "percentage") and (stored := found.get("office:value")):
         if kind == "percentage":
@@ -238,7 +239,8 @@ def _value(found: dict[str, str], shown: str) -> str:
         return clock(-days if duration[1] else days, with_seconds=shown.count(":") != 1)
     if kind == "boolean":
         return "TRUE" if is_set(found.get("office:boolean-value")) else "FALSE"
-    if not shown and "office:value-type" not in found and "table:formula" in found:
+    # An empty paragraph is a stored result too.
+    if "<text:p" not in body and "office:value-type" not in found and "table:formula" in found:
         return "=" + re.sub(r"\[\.?|\]|(?<=:)\.", "", text_of(found["table:formula"]).partition("=")[2])
     return shown or text_of(found.get("office:string-value", ""))
 
@@ -248,7 +250,7 @@ def _unrounded(shown: str, value: float) -> str:
     exact = general(abs(value))
     number = _SHOWN_NUMBER.search(shown)
     if number is None:
-        return general(value)
+        return shown if any(map(str.isalpha, shown)) else general(value)
     digits = re.sub(r"\D", "", shown.partition("E")[0] if "E" in number[0] else shown)
     whole, _, decimals = exact.partition(".")
     if digits.strip("0") == (whole + decimals).strip("0"):

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from docsluice.readers.layout import BULLET, cells_of_boxes, one_section, running_text, table, text_block
+from docsluice.readers.layout import BULLET, RUBY_FIELD, cells_of_boxes, one_section, running_text, table, text_block
 from docsluice.schemas.document import Block, Document, ReadOptions
 from docsluice.schemas.limits import MAX_NESTING
 from docsluice.schemas.states import Reason, Unreadable
@@ -20,10 +20,10 @@ CHARACTERS = {b"tab": "\t", b"line": "\n", b"emdash": "—", b"endash": "–", b
 CHARACTERS |= {b"lquote": "‘", b"rquote": "’", b"ldblquote": "“", b"rdblquote": "”", b"emspace": " ", b"enspace": " "}
 CHARACTERS |= {b"zwj": "\u200d", b"zwnj": "\u200c"}
 MARGINS = {kind + side: kind for kind in (b"header", b"footer") for side in (b"", b"l", b"r", b"f")}
-STORIES = {*MARGINS, b"footnote", b"shptxt", b"dptxbxtext", b"listtext", b"pntext"}
+STORIES = {*MARGINS, b"footnote", b"shptxt", b"dptxbxtext", b"listtext", b"pntext", b"fldinst"}
 # A group that opens with \* is for programs that know its control word.
 KNOWN = {*STORIES, b"shpinst", b"nesttableprops", b"moMath", b"do"}
-SKIPPED = {b"colortbl", b"info", b"pict", b"sp", b"shprslt", b"fldinst", b"nonesttables", b"xe", b"tc", b"pntxta"}
+SKIPPED = {b"colortbl", b"info", b"pict", b"sp", b"shprslt", b"nonesttables", b"xe", b"tc", b"pntxta"}
 SKIPPED |= {b"pntxtb", b"listtable", b"listoverridetable", b"revtbl", b"annotation", b"objdata", b"mmathPict"}
 
 
@@ -168,8 +168,11 @@ class _Reader:
             kind, blocks = self.stories[-1].kind, self._end_story()
             if kind in MARGINS:
                 self.margins[MARGINS[kind]] += blocks
+            elif kind == b"fldinst":
+                if ruby := RUBY_FIELD.fullmatch(_joined(blocks)):
+                    self.stories[-1].pieces.append(ruby[1])
             elif kind in (b"listtext", b"pntext"):
-                label = "".join(getattr(block, "text", "") for block in blocks)
+                label = _joined(blocks)
                 self.stories[-1].pieces.append(BULLET if len(label) == 1 and not label.isdigit() else f"{label} ")
             else:
                 self.stories[-1].following += blocks
@@ -275,6 +278,10 @@ class _Reader:
                 self.in_nested_row = False
             case _:
                 pass
+
+
+def _joined(blocks: list[Block]) -> str:
+    return "".join(getattr(block, "text", "") for block in blocks)
 
 
 def _codec(code_page: int) -> str:

@@ -35,6 +35,9 @@ def test_however_it_is_saved(encoding, separator, above, ending):
         ("名前,住所\n山田,東京都\n", "cp932"),
         ("姓名,城市\n张三,北京\n", "gbk"),
         ("Имя,Город\nИван,Москва\n", "cp1251"),
+        ("Part,Price (£)\nbolt,£5.00\n", "cp1252"),
+        ("Part,Size\nfoil,5 µm\npipe,½ inch\n", "cp1252"),
+        ("Imię,Miasto\nŁukasz,Łódź\n", "cp1250"),
         ("Name,Größe\nJosé,5 €\n", "cp1252"),
     ],
 )

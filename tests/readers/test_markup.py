@@ -62,6 +62,10 @@ def test_tables_nested_past_the_limit_are_too_large():
     assert refusal("<table><tr><td>" * 201, "a.html").reason == "too_large"
 
 
+def test_tags_left_open_past_the_limit_are_too_large():
+    assert "10,000" in refusal("<b>a" * 10_001 + "</i>" * 100, "a.html").detail
+
+
 def test_a_web_archive_named_xls():
     archive = b'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\n'
     archive += b"Content-Type: text/html; charset=euc-kr\nContent-Transfer-Encoding: quoted-printable\n\n"

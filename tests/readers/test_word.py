@@ -169,3 +169,13 @@ def test_word_95_gives_its_text():
 )
 def test_rtf(body, expected):
     assert outline(*read(r"{\rtf1" + body + "}", "a.rtf").parts) == expected
+
+
+def test_rtf_keeps_the_words_under_a_reading_aid():
+    field = r"{\field{\*\fldinst EQ \\* jc2 \\o\\ad(\\s\\up 9(\u12392?\u12358?),\u26481?\u20140?)}{\fldrslt}}"
+    link = r'{\field{\*\fldinst HYPERLINK "a"}{\fldrslt b}}'
+    assert outline(*read(rf"{{\rtf1 a{field}{link}\par}}", "a.rtf").parts) == ["a東京b"]
+
+
+def test_doc_keeps_the_words_under_a_reading_aid():
+    assert outline(*read((SAMPLES / "ruby.doc").read_bytes(), "a.doc").parts) == ["船は桟橋に着く。"]

@@ -158,12 +158,18 @@ def ods_cell(shown, attributes='o:value-type="string"'):
         ('o:value-type="date" o:date-value="2025-04-14"', "14.04.25", "2025-04-14"),
         ('o:value-type="time" o:time-value="PT13H05M00S"', "1:05 PM", "13:05"),
         ('o:value-type="boolean" o:boolean-value="false"', "FALSCH", "FALSE"),
-        ('t:formula="of:=SUM([.A1:.B2])"', "", "=SUM(A1:B2)"),
+        ('o:value-type="float" o:value="1"', "TRUE", "TRUE"),
         ('o:value-type="string"', "a<p:s/><p:span>b &amp; c</p:span>", "a b & c"),
     ],
 )
 def test_ods_values(attributes, shown, expected):
     assert cells_of(ods.read(ods_of(ods_row(ods_cell(shown, attributes))), OPTIONS)) == {1: [expected]}
+
+
+def test_ods_formulas_with_no_result_and_with_an_empty_one():
+    formula = '<t:table-cell t:formula="of:=SUM([.A1:.B2])"'
+    row = ods_row(f"{formula}/>", f"{formula}><p:p/></t:table-cell>", ods_cell("end"))
+    assert cells_of(ods.read(ods_of(row), OPTIONS)) == {1: ["=SUM(A1:B2)", "", "end"]}
 
 
 def test_ods_repeats_merges_comments_and_hidden_things():
