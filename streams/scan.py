@@ -202,8 +202,10 @@ def _list_folder(
                 listing.leave_out(identity, "excluded folder")
             elif entry.is_symlink() and not Path(os.path.realpath(entry.path)).is_relative_to(real_root):
                 listing.leave_out(identity, "linked outside the folder")
-            elif entry.is_symlink() and not os.path.isfile(entry.path):
-                listing.left_out["linked to no file"] += 1  # a linked folder's files are found under its own name
+            elif entry.is_symlink() and os.path.isdir(entry.path):
+                listing.leave_out(identity, "linked folder")  # its files are found under its own name
+            elif entry.is_symlink() and not os.path.exists(entry.path):
+                listing.left_out["broken link"] += 1
             elif why := patterns.why_not(folder, name) if entry.is_file() else "not a regular file":
                 listing.leave_out(identity, why)
             else:

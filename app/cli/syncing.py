@@ -1,6 +1,7 @@
 """What `ingest` and `scan` share: the options of a sync, its passes, and its summary."""
 
 import argparse
+import gc
 import sys
 import time
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, settings: Settings, *, here: bool, wait: bool) -> int:
     if not 0 < args.interval <= 86_400:
         raise UsageError("--interval must be above 0 and at most 86400")
+    gc.set_threshold(1_000_000)  # every record is loaded, and none holds a cycle
     remote = bool(settings.kafka) and not here
     labels = events.event(args, uri="-")
     options = Options(labels, args.subfolder_projects, args.allow_empty, args.watch, remote, wait or not remote)
