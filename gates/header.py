@@ -120,6 +120,8 @@ def _text_format(data: bytes, extension: str) -> Format:
     if re.match(r"(?:[\w-]+:.*\n(?:[ \t].*\n)*){0,12}?mime-version:", start) and Format.HTML in family:
         return Format.HTML
     if extension in ("csv", "tsv"):
+        if re.match(r'\{\s*"[^"]*"\s*:', start):
+            raise _mismatch(extension, "JSON, perhaps from a failed download")
         return Format.CSV
     if Format.CSV in family and not start.startswith(("{", "<", "id;p")) and re.search(r"[\t,;|]", start):
         return Format.CSV

@@ -11,6 +11,7 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+_ESCAPES = {b"\x1b$B": "iso2022_jp", b"\x1b$)C": "iso2022_kr"}
 # On the web, and so to the detector, these names stand for Windows' wider character sets.
 _WIDER = {"euc_kr": "cp949", "gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "big5": "cp950"}
 _WIDER |= {"iso8859-1": "cp1252", "iso8859-9": "cp1254", "tis-620": "cp874"}
@@ -36,7 +37,7 @@ def detect(data: bytes) -> str:
         return "utf-16-be" if even > odd else "utf-16-le"
     first = None if data.isascii() else _BEYOND_ASCII.search(data)
     if first is None:
-        return "iso2022_jp" if b"\x1b$B" in head else "utf-8"
+        return next((encoding for escape, encoding in _ESCAPES.items() if escape in head), "utf-8")
     sample = data[max(0, first.start() - 100) : first.start() + _SAMPLE]
     as_utf8 = sample.decode(errors="replace")
     invalid = as_utf8.count("\ufffd") - sample.count("\ufffd".encode())

@@ -38,9 +38,14 @@ def read(data: bytes, options: ReadOptions) -> Document:
 def _fit(sample: str, separator: str) -> tuple[float, int]:
     """How many rows agree on one number of columns, and that number."""
     votes: defaultdict[int, float] = defaultdict(float)
+    undivided, packed = 0, False
     for row in islice(csv.reader(io.StringIO(sample, newline=""), delimiter=separator), _SAMPLE_ROWS):
         if len(row) > 1:  # a mark with a space after it is as likely to be punctuation
             votes[len(row)] += 0.5 if row[1].startswith(" ") else 1
+            packed |= not row[1].startswith(" ")
+        undivided += len(row) == 1
+    if undivided > 2 * sum(votes.values()) and not packed:
+        return 0, 0  # one column, some of whose cells have punctuation
     return max(((count, width) for width, count in votes.items()), default=(0, 0))
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from docsluice import readers
+from docsluice.readers.cleaning import superscript
 from docsluice.readers.docx_styles import Style, Styles, value
 from docsluice.readers.drawingml import graphic, paragraphs, shown_branch
 from docsluice.readers.layout import BULLET, Cell, one_section, running_text, table, text_block
@@ -12,7 +13,7 @@ from docsluice.schemas.document import Block, Document, Format, Paragraph, ReadO
 from docsluice.schemas.states import Reason, Unreadable
 
 FORMATTING = re.compile(
-    rb"<w:(?:rPr>(?:<w:(?!vanish|del )[^>]*/>)*</w:rPr>"
+    rb"<w:(?:rPr>(?:<w:(?!vanish|del |vertAlign w:val=.sup)[^>]*/>)*</w:rPr>"
     rb"|pPr>(?:<w:(?!pStyle|outlineLvl|del )[^>]*/>|</?w:(?:rPr|tabs)>)*</w:pPr>"
     rb"|tcPr>(?:<w:(?!gridSpan|[vh]Merge)[^>]*/>|</?w:tc(?:Borders|Mar)>)*</w:tcPr>"
     rb"|(?:lsdException|proofErr|tcW|shd|top|left|bottom|right|spacing|ind|jc) [^<>]*/>)"
@@ -130,6 +131,9 @@ class _Reader:
                 if self.options.hidden == "skip" and _is_on(element.find("{*}vanish")):
                     self.hidden_runs += parent.find("{*}t") is not None
                     return
+                if pieces and value(element, "{*}vertAlign") == "superscript":
+                    for words in parent.findall("{*}t")[:1]:
+                        words.text = superscript(words.text or "", pieces[-1])
             elif name in CHARACTERS:
                 pieces.append(CHARACTERS[name])
             elif name not in NOT_SHOWN:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
+from docsluice.readers.cleaning import superscript
 from docsluice.readers.decoding import codec_for, decode
 from docsluice.readers.layout import BULLET, Cell, check_table_size, one_section, table, text_block
 from docsluice.readers.numbering import LOWER, UPPER, numeral
@@ -91,16 +92,23 @@ class _Table:
     in_row: bool = False
     in_head: bool = False
     first_body_row: int | None = None
+    keys: list[Cell] = field(default_factory=list)  # header cells with a data cell on their right
+    values: int = 0  # data cells
+    after_header: bool = False
     taken_until: dict[int, int] = field(default_factory=dict)  # by column, the row at which a span from above ends
 
     def start_row(self) -> None:
-        self.row, self.column, self.in_row = self.row + 1, 0, True
+        self.row, self.column, self.in_row, self.after_header = self.row + 1, 0, True, False
 
     def start_cell(self, tag: str, attributes: dict[str, str]) -> list[Block]:
         if not self.in_row:
             self.start_row()
         if self.first_body_row is None and tag == "td" and not self.in_head:
             self.first_body_row = self.row
+        if tag == "td" and self.after_header:
+            self.keys.append(self.cells[-1])
+        self.values += tag == "td"
+        self.after_header = tag == "th"
         while self.taken_until.get(self.column, 0) > self.row:
             self.column += 1
         height = width = 1
@@ -117,7 +125,16 @@ class _Table:
     def blocks(self) -> list[Block]:
         if self.for_layout or any(len(cell.blocks) > 3 and _has_heading(cell.blocks) for cell in self.cells):
             return [block for cell in self.cells for block in cell.blocks]
+        if self.keys and len(self.keys) == self.values and self.keys[0] in self.cells[:2]:
+            _mark_keys(self.keys)
         return table(self.cells, self.first_body_row)
+
+
+def _mark_keys(keys: list[Cell]) -> None:
+    """Each value has its name beside it, and no row names the columns. A colon is how a form is told."""
+    for key in keys:
+        if key.blocks and isinstance(name := key.blocks[-1], Paragraph):
+            name.text = name.text.rstrip(":：") + ":"
 
 
 def _has_heading(blocks: list[Block]) -> bool:
@@ -134,6 +151,7 @@ class _Reader:
         self.tables: list[_Table] = []
         self.lists: list[tuple[int, str]] = []  # the next number and its style; no style means bullets
         self.marker = ""
+        self.raised_from = 0  # the first piece of the last superscript
         self.level = self.hidden = self.preformatted = self.open_tags = 0
 
     def data(self, text: str) -> None:
@@ -153,6 +171,8 @@ class _Reader:
             self._start_block(tag, attributes)
         elif tag == "br":
             self.pieces.append(LINE_BREAK)
+        elif tag == "sup":
+            self.raised_from = len(self.pieces)
         elif tag == "input" and attributes.get("type", "text").lower() == "text":
             self.pieces.append(f" {attributes.get('value', '')} ")
 
@@ -188,6 +208,9 @@ class _Reader:
         self.open_tags -= 1
         if self.hidden:
             self.hidden -= tag in NOT_SHOWN
+        elif tag == "sup" and 0 < (first := self.raised_from) < len(self.pieces):
+            self.pieces[first:] = [superscript("".join(self.pieces[first:]), self.pieces[first - 1])]
+            self.raised_from = 0
         elif tag in BLOCKS:
             self._flush(self.title if tag == "title" else None)
             match tag:

@@ -52,7 +52,7 @@ _DAY = 86_400_000  # milliseconds
 
 def general(value: float) -> str:
     """Fifteen digits are all that a sheet keeps; any beyond them are noise from binary fractions."""
-    if value % 1 == 0 and abs(value) < 1e18:
+    if value % 1 == 0 and abs(value) <= 2**53:
         return str(int(value))
     text = f"{value:.15g}"
     return f"{Decimal(text):f}" if "e" in text and 1e-10 < abs(value) < 1e21 else text.upper()

@@ -44,6 +44,7 @@ _COLUMNS = re.compile(r"<col\s[^<>]*+>")
 _MERGE = re.compile(r"""<mergeCell\s+ref=["']([\w$]+):([\w$]+)""")
 _FILTER = re.compile(r"""<filterColumn\b[^<>]*+(?<!/)>|<sheetPr\b[^<>]*filterMode=["'][1t]""")
 _ESCAPE = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
+_XLSXWRITER = "{*}fileVersion[@rupBuild='4505']", "{*}calcPr[@fullCalcOnLoad='1']"
 _REMEMBERED_VALUES, _REMEMBERED_FRAMES = 1 << 16, 1 << 12
 
 
@@ -58,6 +59,8 @@ class _Workbook:
         path = package.main_part("xl/workbook.xml")
         root = package.xml(path)
         self._from_1904 = any(is_set(found.get("date1904")) for found in root.iterfind("{*}workbookPr"))
+        # XlsxWriter calculates nothing. It stores 0 for each formula, and leaves the rest to Excel.
+        self.uncalculated = all(root.find(sign) is not None for sign in _XLSXWRITER)
         self._strings: list[str] = []
         for strings in package.linked(path, "sharedStrings", "xl/sharedStrings.xml"):
             self._read_strings(strings)
@@ -153,6 +156,8 @@ class _Scanner:
     def scan(self, xml: str) -> None:
         """Most rows differ from an earlier one only in number and values. Those are not looked at cell by cell."""
         self._scan_layout(xml)
+        if self._workbook.uncalculated and xml.count("</f>") == xml.count("</f><v>0</v>"):
+            xml = xml.replace("</f><v>0</v>", "</f>")
         sheet, plans = self._sheet, self._plans
         cut = _STORED_VALUE.split if "<is>" in xml else _cut_at_values
         *rows, tail = xml.replace("<v></v>", "<v/>").split("</row>")

@@ -75,6 +75,7 @@ def test_content_that_fits_the_extension_passes(name, data, kind):
         ("a.doc", b"<html><title>404 Not Found</title>nginx", "header_mismatch", "error page"),
         ("a.csv", b"<html><h1>404</h1></html>", "header_mismatch", "no table"),
         ("a.xls", b'{"error": 401, "path": "/"}', "header_mismatch", "plain text"),
+        ("a.csv", b'{"error": 401, "path": "/"}', "header_mismatch", "JSON"),
         ("a.xlsx", DOCX, "header_mismatch", "DOCX"),
         ("a.txt", b"%PDF-1.4\n", "header_mismatch", "PDF"),
         ("a.xls", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "header_mismatch", "picture"),

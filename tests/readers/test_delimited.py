@@ -38,6 +38,7 @@ def test_however_it_is_saved(encoding, separator, above, ending):
         ("Part,Price (£)\nbolt,£5.00\n", "cp1252"),
         ("Part,Size\nfoil,5 µm\npipe,½ inch\n", "cp1252"),
         ("Imię,Miasto\nŁukasz,Łódź\n", "cp1250"),
+        ("성명,부서\n홍길동,총무\n", "iso2022_kr"),
         ("Name,Größe\nJosé,5 €\n", "cp1252"),
     ],
 )
@@ -69,3 +70,7 @@ def test_quotes_that_never_pair_up_are_refused():
     with pytest.raises(Unreadable) as refusal:
         read(b"sep=,\n" + b'a","b\n' * 100, ReadOptions())
     assert refusal.value.reason is Reason.CORRUPT
+
+
+def test_a_comma_in_a_single_column_of_names():
+    assert text_of(read(b"Name\nKim, John\nLee\nPark\n", ReadOptions())) == "Name\nKim, John\nLee\nPark"

@@ -5,6 +5,7 @@ import quopri
 import pytest
 
 from tests.readers.prose import outline, read, refusal
+from tests.readers.workbooks import text_of
 
 GRID = ([["a", "b"], ["c", "d"]], [])
 TABLE = "<table><tr><th>a<th>b<tr><td>c<td>d</table>"
@@ -20,6 +21,7 @@ TABLE = "<table><tr><th>a<th>b<tr><td>c<td>d</table>"
         ("<title>A</title><h1>A</h1>b", ["# A", "b"]),
         ("<title>App</title><noscript>Enable scripts</noscript><div id=root></div>", []),
         ("<ol start=3><li>a<ul><li><p>b</ul><li>c</ol>", ["3. a", "• b", "4. c"]),
+        ("10<sup>-3</sup> on the 1<sup>st</sup>, 2<sup>10</sup>", ["10⁻³ on the 1st, 2¹⁰"]),
         ("<pre>a\n  b</pre>", ["a\n  b"]),
         ("<html><body>a</body></html><p>b", ["a", "b"]),
         ("<table><caption>T</caption><td>a<td><div>b<tr><td><font>c<td>d</table>", ["T", GRID]),
@@ -33,6 +35,11 @@ TABLE = "<table><tr><th>a<th>b<tr><td>c<td>d</table>"
 )
 def test_html(page, expected):
     assert outline(*read(page, "a.html").parts) == expected
+
+
+def test_header_cells_beside_their_values_make_a_form():
+    page = "<table><tr><th>색상<td>빨강<th>재질<td>면<tr><th>크기<td>대<th>원산지<td>한국</table>"
+    assert text_of(read(page, "a.html")).splitlines()[1:] == ["색상: 빨강 | 재질: 면", "크기: 대 | 원산지: 한국"]
 
 
 def test_header_cells_mark_the_header():

@@ -72,3 +72,7 @@ def test_no_digit_is_rounded_away(code, value):
 @given(st.text('0#?.,%/E+-;"[]<=1\\_*@ymdhs$', max_size=12), st.floats())
 def test_any_code_shows_any_number(code, value):
     assert formatter(code)(value)
+
+
+def test_no_digits_are_invented_past_those_stored():
+    assert formatter("0")(1.234567890123457e17) == "123456789012346000"

@@ -186,3 +186,13 @@ def test_text_boxes_and_threaded_comments():
     }
     document = read(xlsx_of(sheet_xml(""), **members), OPTIONS)
     assert [block.text for block in document.parts[0].blocks] == ["see\nannex", "[Comment on B2] why?"]
+
+
+@pytest.mark.parametrize(("build", "expected"), [("4505", "=A1+1"), ("27425", "0")])
+def test_the_zero_that_xlsxwriter_stores_for_a_formula_is_no_result(build, expected):
+    workbook = f'<workbook xmlns:r="r"><fileVersion rupBuild="{build}"/><sheets><sheet name="S" r:id="r0"/></sheets>'
+    data = xlsx_of(
+        sheet_xml('<row r="1"><c r="A1"><v>0</v></c><c r="B1"><f>A1+1</f><v>0</v></c></row>'),
+        **{"xl/workbook.xml": workbook + '<calcPr fullCalcOnLoad="1"/></workbook>'},
+    )
+    assert cells_of(read(data, ReadOptions())) == {1: ["0", expected]}
