@@ -22,7 +22,7 @@ def objection(record: Record, action: Action) -> str | None:
     state = record.status.state
     match action:
         case "approve":
-            applies = _refused_for(record) in WAIVABLE and bool(record.content_hash)
+            applies = cause(record) in WAIVABLE and bool(record.content_hash)
         case "reject":
             applies = state is State.HELD and record.status.reason is not Reason.REJECTED
         case "retry":
@@ -42,7 +42,7 @@ def decide(index: Index, seen: Mapping[str, int], action: Action, by: str, now: 
             return None, "the document has changed since it was shown: look at it again"
         if why := objection(record, action):
             return None, why
-        reason = _refused_for(record)
+        reason = cause(record)
         decision = Decision(action, by, now, reason, record.content_hash)
         record = replace(record, decisions=[*record.decisions, decision][-KEPT:])
         if action == "reject":
@@ -51,7 +51,7 @@ def decide(index: Index, seen: Mapping[str, int], action: Action, by: str, now: 
             history = [*record.history, revision]
             return replace(record, status=status, waiver=None, updated=now, since=now, history=history), None
         if action == "approve" and reason:
-            record = replace(record, waiver=_widened(record, reason))
+            record = replace(record, waiver=widened(record, reason))
         record = records.rerun(replace(record, failures=0), now)
         return record, record.job
 
@@ -64,7 +64,7 @@ def rejected_hash(record: Record) -> str:
     return last.content_hash if last and last.action == "reject" and last.reason in WAIVABLE else ""
 
 
-def _widened(record: Record, reason: Reason) -> Waiver:
+def widened(record: Record, reason: Reason) -> Waiver:
     earlier = record.waiver
     if not earlier or earlier.content_hash != record.content_hash:
         earlier = Waiver(record.content_hash, frozenset())
@@ -76,6 +76,7 @@ def _widened(record: Record, reason: Reason) -> Waiver:
     return Waiver(record.content_hash, earlier.reasons | {reason}, left_out, record.setup)
 
 
-def _refused_for(record: Record) -> Reason | None:
+def cause(record: Record) -> Reason | None:
+    """The reason or, for a rejected document, the reason that it was held for."""
     rejected = record.status.reason is Reason.REJECTED and record.decisions
     return record.decisions[-1].reason if rejected else record.status.reason

@@ -7,6 +7,7 @@ from itertools import chain, takewhile
 
 from msgspec import Struct
 
+from docsluice.agents.decisions import cause
 from docsluice.index import Index
 from docsluice.request_wording import explain
 from docsluice.schemas import uris
@@ -48,12 +49,6 @@ def requests(index: Index, settings: Settings, project: str | None = None) -> li
         for request, path in zip(neighbours, paths, strict=True):
             request.file = "/".join(path[start:])
     return sorted(chain(*found.values()), key=lambda request: (request.project, request.file, request.doc_id))
-
-
-def cause(record: Record) -> Reason | None:
-    """The reason, or for a rejected document the reason that it was held for."""
-    rejected = record.status.reason is Reason.REJECTED and record.decisions
-    return record.decisions[-1].reason if rejected else record.status.reason
 
 
 def _request(record: Record, settings: Settings) -> Request | None:

@@ -18,6 +18,8 @@ IN_LIVE_BUILD: Json = {"has_parent": {"parent_type": "build", "query": HAS_HEAD}
 LIVE: Json = {"bool": {"filter": [CHUNK, IN_LIVE_BUILD]}}
 
 _KEYWORD = {"type": "keyword", "ignore_above": 8191}
+# LlamaIndex filters on `.keyword`. Without it, its "not equal" would let everything through.
+_LABEL: Json = {**_KEYWORD, "fields": {"keyword": _KEYWORD}}
 _TEXT = {"type": "text", "analyzer": "indexing", "search_analyzer": "searching"}
 _TIMES = ("updated", "retry_at", "published_at", "pending_since")
 _NUMBERS = ("chunk", "chunks", "page", "page_end", "row_start", "row_end", "table")
@@ -48,6 +50,7 @@ def definition(shards: int, *, vectors: bool = False) -> Json:
             "number_of_shards": shards,
             "auto_expand_replicas": "0-1",
             "refresh_interval": "1s",
+            "mapping.total_fields.limit": 2000,  # two for each key of metadata
             # With vectors derived, not stored, one scroll makes every later get fail on OpenSearch 3.5.
             **({"knn": True, "knn.derived_source.enabled": False} if vectors else {}),
             "analysis": {
@@ -71,7 +74,7 @@ def definition(shards: int, *, vectors: bool = False) -> Json:
             # Upstream metadata has no schema. As keywords, 7 in one event and "seven" in the next both fit.
             "dynamic_templates": [
                 {"objects": {"match_mapping_type": "object", "mapping": {"type": "flat_object"}}},
-                {"values": {"match_mapping_type": "*", "mapping": _KEYWORD}},
+                {"values": {"match_mapping_type": "*", "mapping": _LABEL}},
             ],
             "properties": {
                 "relation": {"type": "join", "relations": {"build": ["chunk", "head"]}},
@@ -80,12 +83,13 @@ def definition(shards: int, *, vectors: bool = False) -> Json:
                 "metadata": {
                     "dynamic": True,
                     "properties": {
-                        **dict.fromkeys(("doc_id", "uri", "project", "embedding_model"), _KEYWORD),
+                        **dict.fromkeys(("doc_id", "uri", "project", "embedding_model"), _LABEL),
                         **{field: {"type": "integer"} for field in _NUMBERS},
                         "file_name": {
                             **_KEYWORD,
                             "fields": {
-                                "text": {**_TEXT, "analyzer": "indexing_names", "search_analyzer": "searching_names"}
+                                "text": {**_TEXT, "analyzer": "indexing_names", "search_analyzer": "searching_names"},
+                                "keyword": _KEYWORD,
                             },
                         },
                     },

@@ -80,7 +80,7 @@ def _read(record: Record, reason: Reason, settings: Settings) -> Reading:
         data = original(record, settings, as_judged=True)
     except sources.NotFetched as problem:
         return Reading(Findings(), reason=problem.reason, detail=problem.detail)
-    waiver = decisions._widened(record, reason)
+    waiver = decisions.widened(record, reason)
     reading = examine(data, uris.file_name(record.job.event.uri), settings.read_options, waived=waiver.reasons)
     if waiver.setup == intake.setup(settings):
         reading.chunks = left_out.without(reading.chunks, waiver.left_out, reading.findings)

@@ -10,13 +10,13 @@ from urllib.parse import quote, unquote
 from aiohttp import web
 
 from docsluice.agents import sources
-from docsluice.agents.decisions import Action, objection
+from docsluice.agents.decisions import Action, cause, objection
 from docsluice.agents.search import search
 from docsluice.console.actions import Actions
 from docsluice.console.originals import Previews, original
 from docsluice.console.rendering import link, render
 from docsluice.index import Index
-from docsluice.request_list import cause, requests
+from docsluice.request_list import requests
 from docsluice.request_sheets import as_xlsx, printable
 from docsluice.request_wording import HEADINGS
 from docsluice.schemas import uris

@@ -10,9 +10,8 @@ import orjson
 from aiohttp import web
 from markupsafe import Markup, escape
 
-from docsluice.agents.decisions import objection
+from docsluice.agents.decisions import cause, objection
 from docsluice.cli import output
-from docsluice.request_list import cause
 from docsluice.request_sheets import printable
 from docsluice.request_wording import explain
 from docsluice.schemas import uris
