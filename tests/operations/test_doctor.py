@@ -35,6 +35,12 @@ def test_every_fault_is_named_in_one_run(embedded):
     assert "hunter2" not in json.dumps(found)
 
 
+def test_malformed_addresses_are_named_and_no_password_is_shown(embedded):
+    found = problems(embedded, kafka="127.0.0.1:port", opensearch="http://user:hunter#2@127.0.0.1")
+    assert found.keys() == {"broker", "opensearch"}
+    assert "hunter" not in json.dumps(found)
+
+
 def test_a_damaged_store_fails(embedded):
     (embedded.folder / "data").mkdir()
     (embedded.folder / "data" / f"{embedded.name}.sqlite").write_text("not a database" * 100)

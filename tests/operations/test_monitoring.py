@@ -36,6 +36,7 @@ def test_each_alert_has_a_quiet_case_a_firing_case_and_a_first_step(alert):
     assert "**First:**" in entry
 
 
+@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # the classic format also loads in older Grafana
 def test_generated_files_are_current():
     for path, generate in runpy.run_path(str(ROOT / "grafana/generate.py"))["GENERATED"].items():
         assert (ROOT / path).read_text() == generate(), "run `python grafana/generate.py`"

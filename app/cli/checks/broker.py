@@ -21,10 +21,12 @@ def check(settings: Settings) -> list[Finding]:
     try:
         with kafka.translating_errors():
             asyncio.run(asyncio.wait_for(_check(settings, found), SECONDS))
-    except (Unavailable, SetupError, ValueError) as error:
+    except ValueError:
+        found.append(Finding("broker", Result.FAILED, f"{settings.kafka} is no address", "Write it as host:9092."))
+    except (Unavailable, SetupError) as error:
         mend = (
-            "DOCSLUICE_KAFKA takes host:port. The addresses that the brokers advertise must be reachable from here "
-            "too. For a secured cluster, set the DOCSLUICE_KAFKA_* variables of docs/settings.md."
+            "Check DOCSLUICE_KAFKA. The addresses that the brokers advertise must be reachable from here too. "
+            "For a secured cluster, set the DOCSLUICE_KAFKA_* variables of docs/settings.md."
         )
         found.append(Finding("broker", Result.FAILED, str(error), mend))
     return found

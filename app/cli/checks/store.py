@@ -18,7 +18,10 @@ def check(settings: Settings) -> Iterator[Finding]:
     if settings.opensearch:
         try:
             yield from _opensearch(settings)
-        except (Unavailable, SetupError, ValueError) as error:
+        except ValueError:  # its message may quote a password
+            mend = "Write it as https://host:9200, with the user and password in variables of their own."
+            yield Finding("opensearch", Result.FAILED, "DOCSLUICE_OPENSEARCH is not a URL", mend)
+        except (Unavailable, SetupError) as error:
             mend = "Check DOCSLUICE_OPENSEARCH (a URL), the DOCSLUICE_OPENSEARCH_* variables, and the user's rights."
             yield Finding("opensearch", Result.FAILED, str(error), mend)
     elif settings.kafka:
@@ -76,10 +79,11 @@ def _opensearch(settings: Settings) -> Iterator[Finding]:
         elif client.cluster.health(index=index)["status"] == "red":
             mend = "GET /_cluster/allocation/explain says why. If the data is gone, run `docsluice reindex`."
             yield Finding("index", Result.FAILED, f"{index} lacks a primary shard", mend)
-        elif "error" in client.search(index=name, body={"size": 0}, ignore=400):
+        elif "allow_expensive_queries" in _json(client.search(index=name, body={"size": 0}, ignore=(400, 500))):
             mend = f"PUT /_cluster/settings {_json({'persistent': {'search.allow_expensive_queries': True}})}"
             yield Finding("index", Result.FAILED, "OpenSearch refuses the join query of the alias", mend)
         else:
+            client.search(index=name, body={"size": 0})  # any other refusal
             yield _documents(settings, index)
 
 
