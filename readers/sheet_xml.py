@@ -15,6 +15,7 @@ _ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'
 _ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
 _ROOT = re.compile(r"<(?:([\w.-]+):)?[\w.-]+[\s/>]")
 _ASIDE = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
+_LETTER_BY_NUMBER = re.compile("&#([1-9][0-9]{3}|[1-4][0-9]{4}|5[0-4][0-9]{3}|55[01][0-9]{2});")  # never markup
 
 
 def attributes(tag: str) -> dict[str, str]:
@@ -62,4 +63,8 @@ def blocks(source: IO[bytes], boundary: str, *, drop_prefix: bool = True) -> Ite
 def _plain(xml: str, prefix: str) -> str:
     if "!" in xml and "<!" in xml:
         xml = _ASIDE.sub(lambda aside: escape(aside[1] or ""), xml)
+    if "&" in xml and "&#" in xml:  # openpyxl writes every Korean letter this way, and `unescape` is slow
+        pieces = _LETTER_BY_NUMBER.split(xml)
+        pieces[1::2] = map(chr, map(int, pieces[1::2]))
+        xml = "".join(pieces)
     return xml.replace("<" + prefix, "<").replace("</" + prefix, "</") if prefix else xml
