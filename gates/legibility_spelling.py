@@ -24,6 +24,7 @@ _UNSPELT = 5.2
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\w\s]?([^\W\d_]++)[^\w\s]{0,2}(?!\S)")
 _THREE_LETTERS = re.compile(r"(?:[^a-zA-Z]*+[a-zA-Z]){3}")
+_MARKUP = re.compile(r"&nbsp;|<br\b")  # often repeated, and spelt like no language
 _PIECE = re.compile(r"(?=(\S{3}))")
 _HUMP = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
 _STRAY_CAPITAL = re.compile(r"(?:[a-z]{2}|\b[a-z])[A-Z]|[A-Z]{2}[a-z]{2}|[a-z][{<>$][a-zA-Z]|[a-z]\d[a-z]")
@@ -75,7 +76,7 @@ def shifted(sample: Sample) -> float:
     """How much of the text's surprise goes away when every letter is moved by the same distance."""
     if sample.count("aAeEcCgp") < max(50, sample.visible / 2):
         return 0.0
-    text = " ".join(sample.words)[:_ENOUGH]
+    text = _MARKUP.sub(" ", " ".join(sample.words)[: 4 * _ENOUGH])[:_ENOUGH]
     counts = Counter(text)
     del counts[" "]
     # The ten digits, moved onto letters, can pass for a language.

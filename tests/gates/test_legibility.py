@@ -105,6 +105,19 @@ GARBLED = {
     "reversed": ("misordered", ARABIC[::-1]),
 }
 READABLE = {
+    "upright-markup": " | ".join(
+        "!" + "<br />".join(f"&nbsp;{letter}&nbsp;" for letter in name)
+        for name in (
+            "CheckBox",
+            "ComboBox",
+            "CommandButton",
+            "CurrencyField",
+            "DateField",
+            "FixedLine",
+            "GroupBox",
+            "ImageControl",
+        )
+    ),
     "english": ENGLISH,
     "capitals": ENGLISH.upper(),
     "korean": KOREAN,
