@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from itertools import pairwise
-from statistics import median_high
 
 from docsluice.readers.cells import count_filled, is_code, is_period, is_value, is_words
 from docsluice.readers.regions import LOOK_AHEAD, Region
@@ -106,7 +105,8 @@ def is_preamble(region: Region, index: int) -> bool:
     for lower in range(index + 1, stop):
         filled = count_filled(region.rows[lower])
         if filled > width and could_name_columns(region, lower):
-            typical = median_high(map(count_filled, region.rows[lower : lower + LOOK_AHEAD]))
+            widths = sorted(map(count_filled, region.rows[lower : lower + LOOK_AHEAD]))
+            typical = widths[len(widths) // 2]  # `statistics` is slow to import
             plain_header = words_over_values(region, lower) or stands_out(region, lower)
             if lower + 1 < len(region.rows) and typical > width and (plain_header or width * 2 <= filled):
                 return True

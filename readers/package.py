@@ -86,12 +86,17 @@ def _key(name: str) -> str:
     return unquote(name).replace("\\", "/").lstrip("/").lower()
 
 
-def parse_xml(data: bytes) -> Element:
-    parser = etree.XMLParser(resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True)
+def parse_xml(data: bytes, recover: bool = False) -> Element:
+    parser = etree.XMLParser(
+        resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True, recover=recover
+    )
     try:
         return etree.fromstring(data.lstrip(), parser)
     except etree.XMLSyntaxError:
         raise_if_past_limit(parser)
+        # Office takes any string for the name of a namespace.
+        if not recover and {error.type_name for error in parser.error_log} == {"WAR_NS_URI"}:
+            return parse_xml(data, recover=True)
         raise
 
 

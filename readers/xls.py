@@ -27,6 +27,7 @@ _ROW, _COLUMNS, _MERGES, _FILTERED, _OBJECT, _OBJECT_TEXT, _COMMENT = 0x208, 0x7
 _BLANKS = (0x201, 0xBE)
 _WORKBOOK, _CODE_SHEET, _CHART, _COMMENT_OBJECT, _BOLD_WEIGHT = 5, 6, 0x20, 0x19, 700
 _CODE_PAGES = {367: "cp1252", 1200: "cp1252", 10000: "mac_roman", 32768: "mac_roman", 32769: "cp1252"}
+_LOST_SECTOR = bytes(256)  # what a failed disk or download leaves behind. It would read as empty records.
 _two, _cell = Struct("<HH").unpack_from, Struct("<HHH").unpack_from
 _integer_cell, _real_cell = Struct("<HHHi").unpack_from, Struct("<HHHd").unpack_from
 
@@ -82,6 +83,8 @@ class _Workbook:
                 fill = partial(self._fill, unpack_from("<I", body)[0])
                 self.listed.append(Listed(self._text(body, more, 6, 1), bool(body[4] & 3), fill))
             elif kind == _STRINGS:
+                if any(2 * _LOST_SECTOR in piece for piece in (body, *more)):
+                    raise ValueError("strings are overwritten with zeros")
                 self._strings = _Pieces([body, *more], 8).shared_strings(unpack_from("<I", body, 4)[0])
             elif kind in (_OLD_TEXT, *_TEXTS):
                 old_texts.append(body[8:])
@@ -218,6 +221,8 @@ def _records(data: bytes, at: int) -> Iterator[Record]:
             more.append(data[at + 4 : at + 4 + size])
             at += 4 + size
             following, size = _two(data, at)
+        if not kind and data.startswith(_LOST_SECTOR, start):
+            raise ValueError("records are overwritten with zeros")
         if kind not in _BLANKS and (depth == 1 or kind in (_OBJECT, _OBJECT_TEXT)):
             yield kind, data[start:end], more
         kind = following

@@ -67,6 +67,14 @@ def xls_of(*sheets, shared=b""):
     return head([start + sum(map(len, bodies[:index])) for index in range(len(sheets))]) + b"".join(bodies) + bytes(4)
 
 
+def test_xls_with_a_sector_of_zeros_has_lost_cells():
+    number = xls_record(0x203, "HHHd", 0, 0, 0, 5)
+    parts = xls.read(xls_of(number, number + bytes(512) + number), OPTIONS).parts
+    assert [part.condition for part in parts] == [Condition.READ, Condition.FAILED]
+    with pytest.raises(Unreadable):
+        xls.read(xls_of(number, shared=xls_record(0xFC, "II", 9, 9, tail=bytes(512))), OPTIONS)
+
+
 def test_xls_values():
     # The string changes from one byte a letter to two where its record is continued.
     shared = xls_record(0xFC, "IIHB", 1, 1, 4, 0, tail=b"ab") + xls_record(

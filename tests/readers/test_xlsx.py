@@ -196,3 +196,8 @@ def test_the_zero_that_xlsxwriter_stores_for_a_formula_is_no_result(build, expec
         **{"xl/workbook.xml": workbook + '<calcPr fullCalcOnLoad="1"/></workbook>'},
     )
     assert cells_of(read(data, ReadOptions())) == {1: ["0", expected]}
+
+
+def test_a_namespace_that_is_no_valid_uri():
+    data = xlsx_of(sheet_xml(ONE_ROW), **{"xl/styles.xml": '<styleSheet xmlns:x="our own {tool}"/>'})
+    assert cells_of(read(data, OPTIONS)) == {1: ["1"]}
