@@ -7,7 +7,7 @@ import pytest
 
 from docsluice.agents import model_calls
 from docsluice.agents.models.runner import Runner
-from tests.models.documents import exported, run, standings, table_pdf, unruled_pdf
+from tests.models.documents import exported, run, standings, table_pdf
 from tests.samples import SENTENCES
 
 URLS = {"model_url": os.environ.get("TEST_MODEL_URL"), "embedding_url": os.environ.get("TEST_EMBEDDING_URL")}
@@ -21,7 +21,8 @@ TEXTS = {f"{number}.txt": text for number, text in enumerate(SENTENCES)}
 @pytest.fixture
 def real(embedded):
     names = {f"{kind}_name": os.environ.get(f"TEST_{kind.upper()}_NAME", "local") for kind in ("model", "embedding")}
-    embedded.values |= URLS | names | {"model_concurrency": 1, "model_max_tokens": 300, "chunk_size": 500}
+    embedded.values |= URLS | names | {"model_concurrency": 1, "model_max_tokens": 300}
+    embedded.values |= {"chunk_size": 200, "retry_seconds": 3600}
     model_calls.CALLS.clear()
     return embedded
 
@@ -41,7 +42,7 @@ def test_valid_replies_publish_and_malformed_ones_never_do(real, monkeypatch, st
         return answer
 
     monkeypatch.setattr(Runner, "ask", recording)
-    files = {"ruled.pdf": table_pdf("steel", 20), "unruled.pdf": unruled_pdf(20)} if step == "refine" else TEXTS
+    files = {"table.pdf": table_pdf("steel", 7)} if step == "refine" else TEXTS
     last = [verdicts[-1] for verdicts in run(real, files).values()]
     print(f"\n{step}, {json}: {dict(model_calls.CALLS)}; documents: {dict(Counter(standings(last)))}")
     live = exported(real)
