@@ -14,6 +14,8 @@ from docsluice.schemas.reading import Findings, Reading
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import STATE_OF, Reason, State, Unreadable
 
+READ_AHEAD = 64  # files for each process, so that the others have work while one reads a large file
+
 
 class Inspection(Struct):
     """What intake would make of a file. `chunks` is empty unless `state` is `published`."""
@@ -33,7 +35,7 @@ def inspect_files(paths: Iterable[Path], settings: Settings) -> Iterator[Inspect
         for path in paths:
             uri = path.absolute().as_uri()
             calls.append((uri, sandbox.submit(_read, uri, path.name, settings.read_options, slow=True)))
-            if len(calls) > 16 * sandbox.width:
+            if len(calls) > READ_AHEAD * sandbox.width:
                 yield _inspection(*calls.popleft())
         while calls:
             yield _inspection(*calls.popleft())

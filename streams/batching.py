@@ -26,6 +26,10 @@ async def outlasting_outages(
         log.warning("waiting: %s", state.outcome and state.outcome.exception())
         on_wait()
 
+    try:
+        return await attempt()  # nearly always enough, and spares each event the cost of setting up retries
+    except outages:
+        on_wait()
     async for trial in tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(outages),
         wait=tenacity.wait_random_exponential(multiplier=0.2, min=0.1, max=10),

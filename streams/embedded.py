@@ -1,6 +1,7 @@
 """The embedded driver: the same stages, on a process pool, with no broker."""
 
 import fcntl
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
@@ -16,6 +17,7 @@ from docsluice.agents.enrich import enrich
 from docsluice.agents.publish import Settled, publish
 from docsluice.agents.sandbox import Sandbox
 from docsluice.index import Index
+from docsluice.schemas import uris
 from docsluice.schemas.events import ChunkResults, FileArrived, Job, Opened, Outcome, Parsed, Rank, Verdict
 from docsluice.schemas.settings import Settings
 from docsluice.streams.pipeline import Pipeline
@@ -91,14 +93,14 @@ class Embedded(Pipeline):
             taken = list(chain(for_slow_lane, islice(jobs, CLAIMED_AT_ONCE if room else 0)))
             if not taken and not reading:
                 return
-            events: list[intake.Output] = []
-            for task in intake.admit(self.index, taken, time.time()):
-                if isinstance(task, Outcome):
-                    events.append(task)
-                else:
-                    reading[sandbox.submit(intake.read, task, self.settings, slow=task.job.slow)] = task
-            done = wait(reading, GATHER_SECONDS).done
-            for call in [call for call in reading if call in done]:
+            admitted = intake.admit(self.index, taken, time.time())
+            events: list[intake.Output] = [each for each in admitted if isinstance(each, Outcome)]
+            # A large file that began last would leave the other cores idle.
+            for task in sorted((each for each in admitted if isinstance(each, intake.Task)), key=_size, reverse=True):
+                reading[sandbox.submit(intake.read, task, self.settings, slow=task.job.slow)] = task
+            if last := next((call for call in reversed(reading) if not call.done()), None):
+                wait([last], GATHER_SECONDS)
+            for call in [call for call in reading if call.done()]:
                 events += intake.results(reading.pop(call), call, self.settings)
             for_slow_lane = [event for event in events if isinstance(event, Job)]
             yield from self._finish(events)
@@ -128,3 +130,10 @@ class Embedded(Pipeline):
         for settled in publish(self.index, outcomes, self.settings, time.time()):
             self._count(settled)
             yield settled.verdict
+
+
+def _size(task: intake.Task) -> int:
+    try:
+        return os.path.getsize(uris.local_path(task.job.event.uri))
+    except (OSError, ValueError):  # it is not local, or intake will say what is wrong
+        return 0

@@ -324,6 +324,6 @@ def _app(role: Role, context: Context) -> faust.App:
         stream_recovery_delay=0,
         stream_processing_timeout=86_400,
         producer_max_batch_size=256 * 1024,
-        producer_linger=0.005,
+        producer_linger=0.02,  # a request costs far more than an event in it
     )
     return harden(app)
