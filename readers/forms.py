@@ -17,7 +17,8 @@ _COLUMN_NAME = re.compile(
 )
 _FIELD_NAME = re.compile(
     r".{0,8}(?:성명|이름|주소|연락처|번호|전화|메일|생년월일|소속|직위|직급|부서|담당자|대표자|작성자|일시|일자|작성일|장소|기간|제목"
-    r"|명칭|사업명|과제명|기관명|업체명|회사명|목적|氏名|住所|電話|姓名|地址|电话|日期"
+    r"|명칭|사업명|과제명|기관명|업체명|회사명|목적"
+    r"|(?:한글|영문|국문|논리|물리|용어|속성|테이블)명|약어명?|氏名|住所|電話|姓名|地址|电话|日期"
     r"|name|address|phone|e-?mail|date|title|author|subject|department|company|status|version|owner)",
     re.I,
 )

@@ -11,7 +11,8 @@ _MOST_LEVELS = 6
 _SENTENCE = 120  # characters
 _DIGIT = re.compile(r"\d")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*")
-_ASIDE = re.compile(r"[(\[（※*].*|.*[:：]|(?:단위|units?|単位|单位)\s?[:：].*", re.I)
+_STATED_UNITS = re.compile(r"[(\[（]?\s?(?:단위|units?|単位|单位)\s?[:：].*", re.I)
+_ASIDE = re.compile(rf"[(\[（※*].*|.*[:：]|{_STATED_UNITS.pattern}", re.I)
 
 
 def holds_values(region: Region, column: int, start: int, stop: int) -> bool:
@@ -94,9 +95,11 @@ def _end_of_evidence(region: Region, index: int) -> int:
 
 
 def is_preamble(region: Region, index: int) -> bool:
-    """A few cells, such as an author and a date, above a header that is much wider."""
+    """A few cells, such as an author and a date, above a header that is much wider. Or totals just above a header."""
     cells = region.cells(index)
-    width = len(cells)
+    if _stands_above_header(region, index):
+        return True
+    width = len(cells) - (len(cells) == 2 and bool(_STATED_UNITS.fullmatch(cells[max(cells)])))
     if not any(": " in cell or _ASIDE.fullmatch(cell) for cell in cells.values()):
         width += sum(right - left for left, right in region.spans(index).items())
     stop = region.band_end(index, LOOK_AHEAD)
@@ -111,6 +114,20 @@ def is_preamble(region: Region, index: int) -> bool:
             if lower + 1 < len(region.rows) and typical > width and (plain_header or width * 2 <= filled):
                 return True
     return False
+
+
+def _stands_above_header(region: Region, index: int) -> bool:
+    cells, below = region.cells(index), region.cells(index + 1)
+    figures = [column for column, cell in cells.items() if is_value(cell)]
+    return (
+        len(figures) * 2 >= len(cells) > 2
+        and index + 3 < len(region.rows)
+        and cells.keys() <= below.keys()
+        and all(map(is_words, below.values()))
+        and words_over_values(region, index + 1) > 0
+        and not region.spans(index)
+        and not could_name_columns(region, index)
+    )
 
 
 def header_rows(region: Region, index: int, earliest: int) -> range:

@@ -151,6 +151,21 @@ def case(name, picture, expected, merges=(), **marks):
             "컬럼,타입;name,text;phone,int",
             ["컬럼: name | 타입: text", "컬럼: phone | 타입: int"],
         ),
+        case(
+            "a-data-dictionary",
+            "한글명,영문명;고객번호,CUST_NO;고객주소,ADDR",
+            ["한글명: 고객번호 | 영문명: CUST_NO", "한글명: 고객주소 | 영문명: ADDR"],
+        ),
+        case(
+            "title-and-units-on-one-row",
+            "예산,(단위: 원);부서,금액;기획,5;총무,6",
+            ["예산 | (단위: 원)", "부서: 기획 | 금액: 5", "부서: 총무 | 금액: 6"],
+        ),
+        case(
+            "totals-above-the-header",
+            "Total,11,7;Who,Plan,Done;Ann,5,3;Bob,6,4",
+            ["Total | 11 | 7", "Who: Ann | Plan: 5 | Done: 3", "Who: Bob | Plan: 6 | Done: 4"],
+        ),
         case("one-cell", "first line\nsecond line", ["first line\nsecond line"]),
         case("one-row", "left,right", ["left | right"]),
         case("one-column", "Weight;5;7", ["Weight: 5", "Weight: 7"]),
