@@ -11,7 +11,7 @@ COMMANDS = {
     "ingest": "Read, gate and index files in this process",
     "inspect": "Show each file's verdict and chunks, and store nothing",
     "audit": "Find garbled documents in a folder, an export or any index",
-    "search": "Find live chunks by keyword",
+    "search": "Find live chunks by keyword and, with embeddings, by meaning",
     "status": "Show where documents stand, and why",
     "export": "Print every live chunk as a line of JSON",
     "send": "Emit file-arrived events",
