@@ -86,7 +86,9 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     include: Annotated[str, about("Comma-separated patterns of files to take, in place of the document types")] = ""
     exclude: Annotated[str, about("Comma-separated patterns of files and folders to leave out")] = ""
-    settle_seconds: Annotated[float, about("How long a file must stay the same to count as fully copied", ge=0)] = 2
+    settle_seconds: Annotated[
+        float, about("Quiet time for a file that was seen to change; others wait a quarter", ge=0)
+    ] = 2
     s3_endpoint: Annotated[str, about("URL of an S3-compatible server; credentials come from AWS_* variables")] = ""
     webhook_url: Annotated[str, about("Slack-compatible webhook that gets each run's summary")] = ""
     language: Annotated[Literal["en", "ko"], about("Language of the request list")] = "en"
