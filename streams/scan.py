@@ -156,6 +156,8 @@ def _local(identity: str, uri: str, status: os.stat_result, subfolder: str, moun
 
 
 def _list_local(name: str, patterns: Patterns) -> Listing:
+    if not name:  # it would stand for the current folder
+        raise UsageError("a path is empty")
     root = os.path.abspath(name)
     try:
         status = os.stat(root)

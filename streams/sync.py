@@ -4,9 +4,10 @@ import os
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import Any
 
 from docsluice.agents import intake
 from docsluice.agents.publish import verdict_of
@@ -18,6 +19,7 @@ from docsluice.schemas.states import SetupError, State
 from docsluice.streams import scan, sync_removals
 from docsluice.streams.pipeline import Pipeline
 from docsluice.streams.scan import Found, Listing
+from docsluice.streams.sync_labels import EarlierLabels
 from docsluice.streams.sync_settle import Settling
 
 ROUNDS = 3  # of listing and sending: files may arrive, change or move while others are read
@@ -30,7 +32,7 @@ Progress = Callable[[Iterable[Verdict], int], Iterable[Verdict]]
 
 @dataclass(frozen=True)
 class Options:
-    labels: FileArrived  # its project and metadata go to every file
+    labels: Mapping[str, Any]  # `project` and `metadata` for every file; where one is absent, each keeps its own
     subfolder_projects: bool = False
     allow_empty: bool = False
     watch: bool = False
@@ -59,6 +61,7 @@ class Sync:
         self._roots, self._setup = roots, intake.setup(settings)
         # Across rounds, and the passes of a watch, an event is sent once, whatever became of it.
         self._sent: dict[str, FileArrived] = {}
+        self._earlier = EarlierLabels([], {})
 
     def run(self) -> Run:
         run, settle = Run(), self._settings.settle_seconds
@@ -113,16 +116,19 @@ class Sync:
             known.update((record.doc_id, record) for record in self._under(root))
         return known
 
-    def _project(self, found: Found) -> str:
+    def _project(self, found: Found, earlier: str) -> str:
         if self._options.subfolder_projects and found.subfolder:
             return unicodedata.normalize("NFC", os.fsencode(found.subfolder).decode(errors="replace"))[:256]
-        return self._options.labels.project
+        return str(self._options.labels.get("project", "" if self._options.subfolder_projects else earlier))
 
     def _event(self, found: Found) -> FileArrived:
-        metadata = self._options.labels.metadata
-        return FileArrived(found.uri, found.doc_id, project=self._project(found), metadata=metadata, stamp=found.stamp)
+        earlier = self._earlier.of(found)
+        project = self._project(found, earlier.project)
+        metadata = self._options.labels.get("metadata", earlier.metadata)
+        return FileArrived(found.uri, found.doc_id, project=project, metadata=metadata, stamp=found.stamp)
 
     def _due(self, listings: Sequence[Listing], known: dict[str, Record]) -> list[Found]:
+        self._earlier = EarlierLabels(listings, known)
         return [found for doc_id, found in _present(listings).items() if not self._is_current(found, known.get(doc_id))]
 
     def _is_current(self, found: Found, record: Record | None) -> bool:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,7 @@ def test_the_examples_show_every_outcome(store):
         ([], 2, "commands"),
         (["ingest"], 2, "PATH"),
         (["ingest", "nowhere"], 2, "nowhere"),
+        (["ingest", ""], 2, "empty"),
         (["ingest", "inbox", "--chunk-size", "small"], 2, "chunk_size"),
         (["ingest", EXAMPLES, "--metadata", "[1]"], 2, "metadata"),
         (["inspect", "inbox", "--legibility", "klingon"], 2, "legibility"),
@@ -126,3 +128,13 @@ def test_a_plugin_reads_a_new_extension(embedded):
     embedded.add_readers(note="docsluice.readers.text:read")
     embedded.write("a.NOTE", prose("heliotrope"))
     assert [line["state"] for line in embedded.lines("ingest", embedded.inbox)] == ["published"]
+
+
+def test_labels_outlast_a_plain_command_and_no_name_means_no_document(embedded):
+    embedded.write("a.txt", "The supplier delivers every order within five working days.")
+    embedded.run("send", "inbox", "--project", "p", "--metadata", '{"acl": ["x"]}')
+    embedded.run("send", "inbox")
+    assert "empty" in embedded.run("delete", "", status=2).stderr  # as from a shell variable that is not set
+    assert "no document is known" in embedded.run("status", os.fsdecode(b"\xb0\xe8.txt"), status=1).stderr
+    [chunk] = embedded.lines("export")
+    assert (chunk["metadata"]["project"], chunk["metadata"].get("acl")) == ("p", ["x"])

@@ -65,7 +65,7 @@ def _audit(args: argparse.Namespace, settings: Settings, profiles: Sequence[str]
         records = opensearch_records(settings, args.index, fields) if args.index else own_records(settings)
         return audit_chunks(fields.chunks(records), profiles)
     exports = [path for path in args.paths if path == "-" or Path(path).suffix.lower() in (".jsonl", ".ndjson")]
-    files = scan.files(path for path in args.paths if path not in exports)
+    files = scan.files((path for path in args.paths if path not in exports), settings)
     audited = audit_chunks(fields.chunks(_exported(exports, fields)), profiles)
     if files:
         audited += audit_files((path.as_uri() for path in files), profiles, settings)

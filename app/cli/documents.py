@@ -6,7 +6,7 @@ from pathlib import Path
 
 from docsluice.index import Index
 from docsluice.schemas.records import Record
-from docsluice.schemas.states import SetupError
+from docsluice.schemas.states import SetupError, UsageError
 from docsluice.streams import scan
 
 
@@ -14,8 +14,12 @@ def find(index: Index, names: Iterable[str]) -> list[Record]:
     """Each name is a doc_id, or the path or URI of a file or folder, which need not exist any more."""
     found: dict[str, Record] = {}
     for name in names:
+        if not name:  # as a path, it would stand for all that is under the current folder
+            raise UsageError("a document's name is empty")
         uri = name.rstrip("/") if "://" in name else scan.doc_id(Path(os.path.abspath(name)))
-        matches = index.get([name]) or index.get([uri])
+        # A path need not be valid UTF-8; a doc_id is.
+        as_id, uri = (text.encode(errors="replace").decode() for text in (name, uri))
+        matches = index.get([as_id]) or index.get([uri])
         matches = matches or {
             record.doc_id: record
             for record in index.records()

@@ -11,8 +11,8 @@ from docsluice.schemas.states import State, UsageError
 
 
 def add_labels(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--project", metavar="P", help="the project that the documents belong to")
-    parser.add_argument("--metadata", metavar="JSON", help="an object to copy into every chunk, such as an ACL")
+    parser.add_argument("--project", metavar="P", help="the documents' project (default: as it was)")
+    parser.add_argument("--metadata", metavar="JSON", help="for every chunk, such as an ACL (default: as it was)")
 
 
 def add_results(parser: argparse.ArgumentParser) -> None:
@@ -20,10 +20,19 @@ def add_results(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="exit with 3 if anything was not published")
 
 
-def event(args: argparse.Namespace, **fields: Any) -> FileArrived:
+def labels(args: argparse.Namespace) -> dict[str, Any]:
+    """Only those that were given."""
     try:
-        metadata = decode(args.metadata, dict) if args.metadata else None
-        return convert({"project": args.project, "metadata": metadata, **fields}, FileArrived)
+        given = {} if args.metadata is None else {"metadata": decode(args.metadata, dict)}
+    except Undecodable as error:
+        raise UsageError(f"bad --metadata: {error}") from None
+    labelled = event(uri="-", project=args.project, **given)
+    return given if args.project is None else {"project": labelled.project, **given}
+
+
+def event(**fields: Any) -> FileArrived:
+    try:
+        return convert(fields, FileArrived)
     except Undecodable as error:
         raise UsageError(f"bad --project, --metadata or event field: {error}") from None
 

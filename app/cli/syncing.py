@@ -33,7 +33,7 @@ def run(args: argparse.Namespace, settings: Settings, *, here: bool, wait: bool)
         raise UsageError("--interval must be above 0 and at most 86400")
     gc.set_threshold(1_000_000)  # every record is loaded, and none holds a cycle
     remote = bool(settings.kafka) and not here
-    labels = events.event(args, uri="-")
+    labels = events.labels(args)
     options = Options(labels, args.subfolder_projects, args.allow_empty, args.watch, remote, wait or not remote)
     try:
         with open_pipeline(settings, wait=wait, here=here) as pipeline:

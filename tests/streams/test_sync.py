@@ -13,7 +13,6 @@ import pytest
 
 from docsluice.agents import sources
 from docsluice.schemas import uris
-from docsluice.schemas.events import FileArrived
 from docsluice.streams import embedded as embedded_driver
 from docsluice.streams import scan
 from docsluice.streams.pipeline import open_pipeline
@@ -49,9 +48,9 @@ class Share:
         for name in names:
             self.write(name, prose(Path(name).stem))
 
-    def sync(self, *roots, project="", metadata=None, progress=lambda verdicts, _: verdicts, **options):
+    def sync(self, *roots, progress=lambda verdicts, _: verdicts, **options):
         settings = self.deployment.settings
-        labels = FileArrived("-", project=project, metadata=metadata or {})
+        labels = {name: options.pop(name) for name in ("project", "metadata") if name in options}
         with open_pipeline(settings) as pipeline:
             return Sync(
                 pipeline, settings, list(map(str, roots or [self.root])), Options(labels, **options), progress
@@ -332,3 +331,24 @@ def test_a_coarse_timestamp_is_waited_out(share):
     assert list(Settling(glance=0, settle=0, patience=0).settled([found])) == []
     whole = os.stat_result((0,) * 10, {"st_mtime_ns": 4 * 10**9, "st_ctime_ns": 4 * 10**9})
     assert scan._local("a", "a", whole, "", 0).tick == 2
+
+
+def test_a_run_without_labels_keeps_them(share):
+    def labels():
+        with share.deployment.index() as index:
+            found = (chunk.metadata for chunk in index.export())
+            return {each["file_name"]: (each["project"], each.get("acl")) for each in found}
+
+    share.fill("same.txt", "changed.txt", "moved.txt", "locked.txt")
+    share.sync(project="p", metadata={"acl": ["x"]})
+    share.write("locked.txt", CIPHERTEXT)
+    share.sync(project="p", metadata={"acl": ["x"]})
+    share.write("changed.txt", prose("other"))
+    (share.root / "moved.txt").rename(share.root / "renamed.txt")
+    shutil.copyfile(share.root / "locked.txt", share.write("sub/locked.txt", "").removeprefix("file://"))
+    (share.root / "locked.txt").unlink()
+    share.sync()
+    assert labels() == dict.fromkeys(["same.txt", "changed.txt", "renamed.txt", "locked.txt"], ("p", ["x"]))
+    assert not share.sync().sent
+    share.sync(metadata={})
+    assert labels()["same.txt"] == ("p", None)
