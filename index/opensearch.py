@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -14,7 +15,7 @@ from docsluice.index import words
 from docsluice.index.base import FORMAT_VERSION, Index, Milestones
 from docsluice.index.opensearch_client import connect, translating_errors
 from docsluice.index.opensearch_layout import Json
-from docsluice.schemas.codec import convert, digest
+from docsluice.schemas.codec import MAX_METADATA_DEPTH, convert, digest
 from docsluice.schemas.events import Build
 from docsluice.schemas.records import Batch, BatchKey, Hit, IndexedChunk, Record, chunk_id
 from docsluice.schemas.settings import Settings
@@ -153,12 +154,25 @@ class OpenSearchIndex(Index):
             vectors.prepare(self.client, self.all, dimensions)
         actions = [action for batch in batches for action in _staging(batch)]
         statuses = self._bulk(actions)
+        if REFUSED in statuses and self._map_dotted_keys(batches):
+            statuses = self._bulk(actions)
         refused = {
             action["create"]["_id"] for (action, _), status in zip(actions, statuses, strict=True) if status == REFUSED
         }
         if any(batch.key.build_id in refused for batch in batches):
             raise Unavailable("OpenSearch refused a build: was the index's mapping changed?")
         return refused
+
+    def _map_dotted_keys(self, batches: Sequence[Batch]) -> bool:
+        """`dc.title` means `title` in an object `dc`. Left to the template, `dc` would be flat and take no field."""
+        wanted = {_parents(batch.chunks[0].metadata) for batch in batches} - {frozenset()}
+        for parents in wanted:
+            objects = {parent: {"type": "object"} for parent in parents}
+            with translating_errors(), suppress(RequestError):  # then that document's chunks stay refused
+                self.client.indices.put_mapping(
+                    index=self.all, body={"properties": {"metadata": {"properties": objects}}}
+                )
+        return bool(wanted)
 
     def chunks(self, build: Build, numbers: Sequence[int] | None = None) -> list[IndexedChunk]:
         routing = digest(build.job.doc_id)
@@ -207,6 +221,11 @@ class OpenSearchIndex(Index):
     def export(self) -> Iterator[IndexedChunk]:
         body = {"sort": ["metadata.doc_id", "metadata.chunk"], "_source": CHUNK_FIELDS}
         return (convert(source, IndexedChunk) for source in self._scroll(self.read_alias, body))
+
+
+def _parents(keys: Iterable[str]) -> frozenset[str]:
+    """Never a deep one: a mapping thousands of levels deep brings the node down."""
+    return frozenset(key.rpartition(".")[0] for key in keys if 0 < key.count(".") < MAX_METADATA_DEPTH)
 
 
 def _of(project: str | None) -> list[Json]:

@@ -22,6 +22,11 @@ _KEYWORD = {"type": "keyword", "ignore_above": 8191}
 _LABEL: Json = {**_KEYWORD, "fields": {"keyword": _KEYWORD}}
 _TEXT = {"type": "text", "analyzer": "indexing", "search_analyzer": "searching"}
 _TIMES = ("updated", "retry_at", "published_at", "pending_since")
+# Mapped from the start, so that they fit however many keys upstream has used up.
+_LABELS = (
+    *("doc_id", "uri", "project", "kind", "headings", "sheet", "dump", "ocr", "missing"),
+    *("card", "review", "refined", "embedding_model"),
+)
 _NUMBERS = ("chunk", "chunks", "page", "page_end", "row_start", "row_end", "table")
 
 
@@ -83,7 +88,7 @@ def definition(shards: int, *, vectors: bool = False) -> Json:
                 "metadata": {
                     "dynamic": True,
                     "properties": {
-                        **dict.fromkeys(("doc_id", "uri", "project", "embedding_model"), _LABEL),
+                        **dict.fromkeys(_LABELS, _LABEL),
                         **{field: {"type": "integer"} for field in _NUMBERS},
                         "file_name": {
                             **_KEYWORD,

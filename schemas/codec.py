@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 MAX_METADATA_BYTES = 64 * 1024
 MAX_METADATA_DEPTH = 10
+MAX_METADATA_KEY = 1000  # OpenSearch stores no record with a very long key in it, even unindexed
 
 
 class Undecodable(ValueError):
@@ -56,6 +57,8 @@ def check_metadata(metadata: object) -> None:
     """Metadata rides in every later event, so its size is what keeps them under Kafka's limit."""
     level = [metadata]
     for _ in range(MAX_METADATA_DEPTH + 1):
+        if any(len(key) > MAX_METADATA_KEY for outer in level if isinstance(outer, dict) for key in outer):
+            raise Undecodable(f"a key of metadata is longer than {MAX_METADATA_KEY:,} characters")
         level = [
             inner
             for outer in level

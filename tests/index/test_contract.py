@@ -7,7 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from docsluice.agents import records, sweep
-from docsluice.schemas.events import Status
+from docsluice.agents.labels import OUR_KEYS
+from docsluice.index import opensearch, opensearch_layout
+from docsluice.schemas.codec import Undecodable, convert
+from docsluice.schemas.events import FileArrived, Status
 from docsluice.schemas.records import Batch, BatchKey, IndexedChunk, chunk_id
 from docsluice.schemas.states import Reason, State
 from tests.samples import build, job
@@ -76,6 +79,28 @@ def test_any_metadata_comes_back_as_it_went_in(index):
     assert [
         {key: chunk.metadata[key] for key in shape} for chunk, shape in zip(index.export(), shapes, strict=True)
     ] == shapes
+
+
+def test_metadata_keys_may_hold_dots(index):
+    dotted = {"dc.title": "Terms", "dc.rights.group": ["legal"]}
+    index.put([stage(index, "a", ["one", "two"], **dotted)], wait=True)
+    assert [{key: chunk.metadata[key] for key in dotted} for chunk in index.export()] == [dotted] * 2
+    if hasattr(index, "client"):
+        query = {"query": {"term": {"metadata.dc.rights.group": "legal"}}}
+        assert index.client.count(index=index.read_alias, body=query)["count"] == 2
+
+
+def test_a_deep_key_never_reaches_the_mapping():
+    assert opensearch._parents(["plain", "dc.title", "z." * 3000 + "z"]) == {"dc"}
+
+
+def test_upstream_keys_cannot_crowd_out_our_own():
+    assert opensearch_layout.definition(1)["mappings"]["properties"]["metadata"]["properties"].keys() == OUR_KEYS
+
+
+def test_a_key_that_would_make_the_record_unstorable_is_refused_with_its_event():
+    with pytest.raises(Undecodable, match="key"):
+        convert({"uri": "file:///a", "metadata": {"outer": {"k" * 60_000: 1}}}, FileArrived)
 
 
 TEXTS = {
