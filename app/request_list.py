@@ -37,9 +37,10 @@ def requests(index: Index, settings: Settings, project: str | None = None) -> li
     refused = chain(index.records(State.UNREADABLE, project), index.records(State.HELD, project))
     roots = [_parts(entry) for entry in settings.allowed]
     found: dict[tuple[str, ...], list[Request]] = defaultdict(list)
-    for record in refused:
-        if request := _request(record, settings):
-            found[request.project, *_root(_parts(request.uri), roots)].append(request)
+    # A document that follows its moved file has the new one's URI. The file is asked for once, from the first time.
+    wanted = sorted(filter(None, (_request(record, settings) for record in refused)), key=_urgency)
+    for request in {(request.project, request.uri): request for request in wanted}.values():
+        found[request.project, *_root(_parts(request.uri), roots)].append(request)
     for (_, *root), neighbours in found.items():
         paths = [_parts(request.uri) for request in neighbours]
         levels = zip(*(path[:-1] for path in paths), strict=False)
@@ -71,6 +72,10 @@ def _request(record: Record, settings: Settings) -> Request | None:
         send=wording.send,
         since=datetime.fromtimestamp(int(since)).astimezone(),
     )
+
+
+def _urgency(request: Request) -> tuple[float, int]:
+    return -request.since.timestamp(), request.live_chunks
 
 
 def _parts(uri: str) -> list[str]:

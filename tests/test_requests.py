@@ -17,6 +17,8 @@ from docsluice.schemas.states import REASONS, Reason, State
 from tests.console.running import half_scanned
 from tests.samples import CIPHERTEXT, prose
 
+LOCKED = Status(State.UNREADABLE, Reason.ENCRYPTED)
+
 
 def rows_of(saved):
     """As a reader other than the library that wrote it sees them."""
@@ -24,9 +26,8 @@ def rows_of(saved):
 
 
 def listed(deployment, *uris, allow=""):
-    locked = Status(State.UNREADABLE, Reason.ENCRYPTED)
     with deployment.index() as index:
-        index.put([Record(Job(FileArrived(uri), Rank(0, 0, 0, 0)), locked, 1e9, 1e9, version=1) for uri in uris])
+        index.put([Record(Job(FileArrived(uri), Rank(0, 0, 0, 0)), LOCKED, 1e9, 1e9, version=1) for uri in uris])
         return requests(index, Settings(allow=allow))
 
 
@@ -120,3 +121,11 @@ def test_every_reason_that_a_better_file_would_mend_has_its_own_words(language):
 def test_an_incomplete_file_names_what_is_missing(missing, english, korean):
     assert explain(Reason.INCOMPLETE, missing, "en").problem.endswith(english)
     assert explain(Reason.INCOMPLETE, missing, "ko").problem.endswith(korean)
+
+
+def test_a_moved_file_is_asked_for_once(embedded):
+    new = Record(Job(FileArrived("file:///in/new.pdf"), Rank(0, 0, 0, 0)), LOCKED, 2e9, 2e9, version=1)
+    old = Record(Job(FileArrived(new.doc_id, "file:///in/old.pdf"), new.job.rank), LOCKED, 2e9, 1e9, version=1)
+    with embedded.index() as index:
+        index.put([new, old])
+        assert [(each.file, each.since.timestamp()) for each in requests(index, Settings())] == [("new.pdf", 1e9)]
