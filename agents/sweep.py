@@ -1,5 +1,6 @@
 """The periodic sweep: the only place that deletes chunks, and the one that sends retries."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 from docsluice.agents import records
@@ -23,7 +24,7 @@ def remove_discarded(index: Index) -> int:
     return dropped
 
 
-def claim_retries(index: Index, now: float, stuck_before: float) -> list[Job]:
+def claim_retries(index: Index, now: float, stuck_before: float, among: Sequence[str] | None = None) -> list[Job]:
     """Jobs for intake: due retries, due refinements, and documents pending since before `stuck_before`."""
 
     def decide(record: Record | None, _: str) -> tuple[Record | None, Job | None]:
@@ -36,4 +37,5 @@ def claim_retries(index: Index, now: float, stuck_before: float) -> list[Job]:
         record = records.rerun(record, now, refinement=refinement)
         return record, record.job
 
-    return [job for job in records.update(index, index.due(now, stuck_before, AT_ONCE), decide) if job]
+    candidates = index.due(now, stuck_before, AT_ONCE) if among is None else among
+    return [job for job in records.update(index, candidates, decide) if job]

@@ -38,7 +38,7 @@ HEADINGS: dict[Language, Headings] = {
     ),
 }
 _KOREAN_PARTS = {"page": "페이지", "sheet": "시트", "slide": "슬라이드", "section": "구역"}
-_PLACE = re.compile(rf"({'|'.join(_KOREAN_PARTS)})s? (\d+(?:(?:-|, )\d+)*)")
+_PLACE = re.compile(rf"({'|'.join(_KOREAN_PARTS)})s? (\d+(?:(?:-|, )\d+)*(?: \(\".*?(?:\"|and more)\))?)")
 
 
 def explain(reason: Reason, missing: str, language: Language) -> Wording | None:

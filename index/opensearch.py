@@ -15,7 +15,7 @@ from docsluice.index import words
 from docsluice.index.base import FORMAT_VERSION, Index, Milestones
 from docsluice.index.opensearch_client import connect, translating_errors
 from docsluice.index.opensearch_layout import Json
-from docsluice.schemas.codec import MAX_METADATA_DEPTH, convert, digest
+from docsluice.schemas.codec import convert, digest
 from docsluice.schemas.events import Build
 from docsluice.schemas.records import Batch, BatchKey, Hit, IndexedChunk, Record, chunk_id
 from docsluice.schemas.settings import Settings
@@ -224,8 +224,7 @@ class OpenSearchIndex(Index):
 
 
 def _parents(keys: Iterable[str]) -> frozenset[str]:
-    """Never a deep one: a mapping thousands of levels deep brings the node down."""
-    return frozenset(key.rpartition(".")[0] for key in keys if 0 < key.count(".") < MAX_METADATA_DEPTH)
+    return frozenset(key.rpartition(".")[0] for key in keys if "." in key)
 
 
 def _of(project: str | None) -> list[Json]:

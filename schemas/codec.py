@@ -55,6 +55,12 @@ def convert(fields: Any, kind: type[T]) -> T:
 
 def check_metadata(metadata: object) -> None:
     """Metadata rides in every later event, so its size is what keeps them under Kafka's limit."""
+    for parts in (key.split(".") for key in (metadata if isinstance(metadata, dict) else ())):
+        # OpenSearch reads dots as nesting, and a mapping thousands of levels deep brings a node down.
+        if len(parts) > MAX_METADATA_DEPTH or not all(map(str.strip, parts)):
+            raise Undecodable(
+                f"a key of metadata is blank, has a blank part between dots, or has {MAX_METADATA_DEPTH} dots"
+            )
     level = [metadata]
     for _ in range(MAX_METADATA_DEPTH + 1):
         if any(len(key) > MAX_METADATA_KEY for outer in level if isinstance(outer, dict) for key in outer):

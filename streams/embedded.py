@@ -28,9 +28,13 @@ GATHER_SECONDS = 0.15  # results are stored in groups, as each commit has a pric
 
 
 class Embedded(Pipeline):
-    """Its verdicts include those of the retries and refinements that fell due, so a document may get several."""
+    """Its verdicts include those of the retries and refinements that fell due, so a document may get several.
 
-    def __init__(self, settings: Settings, index: Index) -> None:
+    Only with `resume` does it take up other documents' too: they would run under this command's settings.
+    """
+
+    def __init__(self, settings: Settings, index: Index, *, resume: bool) -> None:
+        self._resume = resume
         # A person running a command may read whatever they name.
         self.settings = settings if settings.allowed else replace(settings, allow="/,s3://")
         self._index = index
@@ -49,10 +53,13 @@ class Embedded(Pipeline):
         lock_file = folder / f"{self.settings.name}.lock"
         with Sandbox(self.settings) as sandbox, self._measuring(), lock_file.open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH)
-            yield from self._drive(iter(jobs), sandbox)
+            own: set[str] = set()
+            for verdict in self._drive(iter(jobs), sandbox):
+                own.add(verdict.doc_id)
+                yield verdict
             if self.settings.kafka:
                 return  # the workers sweep
-            while retries := self._claim_retries(lock):
+            while retries := self._claim_retries(lock, None if self._resume else sorted(own)):
                 yield from self._drive(iter(retries), sandbox)
             sweep.remove_discarded(self.index)
 
@@ -74,14 +81,14 @@ class Embedded(Pipeline):
             last = max(last + 1, int(time.time() * 1000), *(record.job.rank.timestamp + 1 for record in known.values()))
             yield from (Job(event, Rank(event.sequence, last, 0, offset)) for offset, event in enumerate(batch))
 
-    def _claim_retries(self, lock: IO[str]) -> list[Job]:
+    def _claim_retries(self, lock: IO[str], among: Sequence[str] | None) -> list[Job]:
         """With no other run going, whatever is pending was left by one that died."""
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             stuck_before = float(2**53)
         except BlockingIOError:
             stuck_before = 0
-        jobs = sweep.claim_retries(self.index, time.time(), stuck_before)
+        jobs = sweep.claim_retries(self.index, time.time(), stuck_before, among)
         fcntl.flock(lock, fcntl.LOCK_SH)
         return jobs
 

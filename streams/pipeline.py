@@ -27,13 +27,18 @@ class Pipeline(ABC):
 
 
 @contextmanager
-def open_pipeline(settings: Settings, *, wait: bool = False, here: bool = False) -> Iterator[Pipeline]:
-    """With Kafka, workers do the work, and verdicts come back only with `wait`. `here` runs it in this process."""
+def open_pipeline(
+    settings: Settings, *, wait: bool = False, here: bool = False, resume: bool = False
+) -> Iterator[Pipeline]:
+    """With Kafka, workers do the work, and verdicts come back only with `wait`. `here` runs it in this process.
+
+    Without Kafka, `resume` also takes up due retries and whatever a dead run left pending.
+    """
     if not settings.kafka:
         from docsluice.streams.embedded import Embedded
 
         with open_index(settings, create=True) as index:
-            yield Embedded(settings, index)
+            yield Embedded(settings, index, resume=resume)
         return
 
     from docsluice.streams.remote import Remote
@@ -44,6 +49,6 @@ def open_pipeline(settings: Settings, *, wait: bool = False, here: bool = False)
         if here:
             from docsluice.streams.embedded import Embedded
 
-            yield Embedded(settings, remote.index)
+            yield Embedded(settings, remote.index, resume=False)
         else:
             yield remote

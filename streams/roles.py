@@ -283,7 +283,7 @@ class Completeness(Agent):
         for key, stored in self.table.items():
             if completeness.is_due(decode(stored, completeness.Entry), caught_up, self.settings.deadline_seconds):
                 due[DefaultPartitioner()(key, partitions, partitions)].append(key.decode())
-        ticks = [Tick(caught_up, ids[start : start + 25]) for ids in due.values() for start in range(0, len(ids), 25)]
+        ticks = [Tick(caught_up, ids[start : start + 20]) for ids in due.values() for start in range(0, len(ids), 20)]
         await asyncio.gather(*await self.send(map(topics.message, ticks)))
 
 

@@ -8,7 +8,10 @@ import jsonschema
 import pytest
 
 import docsluice
+from docsluice.agents import intake
 from docsluice.schemas import json_schemas, settings
+from docsluice.schemas.codec import Undecodable, convert
+from docsluice.schemas.events import FileArrived, Job, Rank
 from tests.samples import prose
 
 ROOT = Path(__file__).parents[1]
@@ -138,3 +141,22 @@ def test_labels_outlast_a_plain_command_and_no_name_means_no_document(embedded):
     assert "no document is known" in embedded.run("status", os.fsdecode(b"\xb0\xe8.txt"), status=1).stderr
     [chunk] = embedded.lines("export")
     assert (chunk["metadata"]["project"], chunk["metadata"].get("acl")) == ("p", ["x"])
+
+
+def test_only_a_sync_takes_up_other_documents_retries(embedded):
+    """Any other command may have been started without the settings that those documents need, such as review."""
+    other, late = embedded.write("other.txt", prose("other")), (embedded.folder / "inbox" / "late.txt").as_uri()
+    embedded.submit(other)
+    with embedded.index() as index:
+        intake.admit(index, [Job(FileArrived(late), Rank(0, 1, 0, 0))], now=0)
+    embedded.write("late.txt", prose("late"))
+    assert [line["doc_id"] for line in embedded.lines("delete", other)] == [other]
+    assert embedded.live() == {}
+    embedded.run("ingest", embedded.inbox / "other.txt")
+    assert embedded.live().keys() == {other, late}
+
+
+@pytest.mark.parametrize("key", ["", " ", "a..b", "a.", "z." * 10 + "z"])
+def test_a_metadata_key_that_no_index_could_hold_is_refused_with_its_event(key):
+    with pytest.raises(Undecodable, match="key of metadata"):
+        convert({"uri": "file:///a", "metadata": {key: 1}}, FileArrived)

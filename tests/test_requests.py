@@ -115,6 +115,7 @@ def test_every_reason_that_a_better_file_would_mend_has_its_own_words(language):
     [
         ("", "read.", "없습니다."),
         ("slides 2, 5-7", "read: slides 2, 5-7.", "없습니다(슬라이드 2, 5-7)."),
+        ('sheet 2 ("page 3 (old)")', 'read: sheet 2 ("page 3 (old)").', '없습니다(시트 2 ("page 3 (old)")).'),
         ("page 2; 3 broken passages on page 9", "read: page 2; page 9.", "없습니다(페이지 2; 페이지 9)."),
     ],
 )

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace, settings: Settings, *, here: bool, wait: bool)
     labels = events.labels(args)
     options = Options(labels, args.subfolder_projects, args.allow_empty, args.watch, remote, wait or not remote)
     try:
-        with open_pipeline(settings, wait=wait, here=here) as pipeline:
+        with open_pipeline(settings, wait=wait, here=here, resume=True) as pipeline:
             sync = Sync(pipeline, settings, args.paths, options, output.latest)
             done = sync.run()
             notified = _report(args, settings, done, follow=options.follow)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from docsluice.agents import records, sweep
 from docsluice.agents.labels import OUR_KEYS
-from docsluice.index import opensearch, opensearch_layout
+from docsluice.index import opensearch_layout
 from docsluice.schemas.codec import Undecodable, convert
 from docsluice.schemas.events import FileArrived, Status
 from docsluice.schemas.records import Batch, BatchKey, IndexedChunk, chunk_id
@@ -88,10 +88,6 @@ def test_metadata_keys_may_hold_dots(index):
     if hasattr(index, "client"):
         query = {"query": {"term": {"metadata.dc.rights.group": "legal"}}}
         assert index.client.count(index=index.read_alias, body=query)["count"] == 2
-
-
-def test_a_deep_key_never_reaches_the_mapping():
-    assert opensearch._parents(["plain", "dc.title", "z." * 3000 + "z"]) == {"dc"}
 
 
 def test_upstream_keys_cannot_crowd_out_our_own():
