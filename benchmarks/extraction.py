@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from statistics import median
 from urllib.request import url2pathname
 
 import orjson
@@ -20,6 +21,7 @@ GROUPS = {
     "Text and markup": {".txt", ".md", ".html", ".htm", ".csv", ".tsv"},
 }
 FAST_PEERS = ("xberg", "anydoc", "Tika")
+SLOW_PEER_STRIDE = 3
 OVERALL_TARGETS = {"xberg": 2, "Tika": 2, "Unstructured": 10}
 GROUP_TARGETS = {"PDFs": 1, "Workbooks": 1}
 OTHER_GROUPS_TARGET = 1 / 3
@@ -29,7 +31,7 @@ Times = dict[str, dict[Path, float]]  # by peer and file
 
 def on_folder(folder: Path) -> None:
     files = published(folder)
-    _against_fast_peers("Folder", files, _smallest(files))
+    _against_fast_peers("Folder", files, smallest(files))
 
 
 def on_large_files(_: Path) -> None:
@@ -37,13 +39,13 @@ def on_large_files(_: Path) -> None:
 
 
 def against_slow_peers(folder: Path) -> None:
-    """Both at once: they take minutes, and only their CPU time counts."""
-    files, names = published(folder), ("Unstructured", "MarkItDown")
-    small = _smallest(files)
+    """On a sample, and both at once: they take minutes, and only their CPU time counts."""
+    ordered = sorted(published(folder), key=lambda file: (file.suffix.lower(), file.stat().st_size))
+    files, small, names = ordered[::SLOW_PEER_STRIDE], smallest(ordered), ("Unstructured", "MarkItDown")
     with ThreadPoolExecutor() as threads:
         times = list(threads.map(lambda peer: peers.seconds_by_file(peer, files, small), names))
     for peer, seconds in zip(names, times, strict=True):
-        _compare("Folder, all", seconds.keys(), small, {peer: seconds}, OVERALL_TARGETS.get(peer))
+        _compare("Folder, sample", seconds.keys(), small, {peer: seconds}, OVERALL_TARGETS.get(peer))
 
 
 @cache
@@ -54,7 +56,6 @@ def published(folder: Path) -> list[Path]:
 
 
 def _against_fast_peers(label: str, files: Sequence[Path], small: Sequence[Path]) -> None:
-    """`small` has a small file of each type: enough to make a tool import all that it needs."""
     # A JVM needs far more warming up than an import does.
     times = {peer: peers.seconds_by_file(peer, files, files if peer == "Tika" else small) for peer in FAST_PEERS}
     for peer in ("xberg", "Tika"):
@@ -66,7 +67,8 @@ def _against_fast_peers(label: str, files: Sequence[Path], small: Sequence[Path]
             _compare(f"{label}, {group}", shared, small, rivals, GROUP_TARGETS.get(group, OTHER_GROUPS_TARGET))
 
 
-def _smallest(files: Collection[Path]) -> list[Path]:
+def smallest(files: Collection[Path]) -> list[Path]:
+    """One of each type: enough to make a tool import all that it needs."""
     by_size = sorted(files, key=os.path.getsize, reverse=True)
     return list({file.suffix.lower(): file for file in by_size}.values())
 
@@ -77,15 +79,20 @@ def _compare(label: str, files: Collection[Path], small: Sequence[Path], times: 
     suffixes = {file.suffix.lower() for file in files}
     running = whole - _inspect(frozenset(file for file in small if file.suffix.lower() in suffixes))
     fastest = totals[0][0]
-    report(
-        f"{label} ({len(files)})",
-        f"{whole:.2f} s; {running:.2f} s",
-        ", ".join(f"{peer} {seconds:.2f} s" for seconds, peer in totals),
-        f"{fastest / whole:.2f}x; {fastest / max(running, 0.01):.2f}x",
-        measure.at_least(fastest / max(running, 0.01), target) if target else "",
-    )
+    ours, ratios = f"{whole:.2f} s", f"{fastest / whole:.2f}x"
+    verdict = measure.at_least(fastest / whole, target) if target else ""
+    if running > whole / 10:  # or it is lost in the noise of starting
+        ours, ratios = f"{ours}; {running:.2f} s", f"{ratios}; {fastest / running:.2f}x"
+        if target and fastest / whole < target <= fastest / running:
+            verdict += ", met without start-up"
+    theirs = ", ".join(f"{peer} {seconds:.2f} s" for seconds, peer in totals)
+    report(f"{label} ({len(files)})", ours, theirs, ratios, verdict)
 
 
 @cache
 def _inspect(files: frozenset[Path]) -> float:
-    return measure.run(DOCSLUICE, "inspect", "--json", *sorted(files)).cpu
+    def once() -> float:
+        return measure.run(DOCSLUICE, "inspect", "--json", *sorted(files)).cpu
+
+    first = once()
+    return first if first > 1 else median([first, once(), once()])

@@ -46,7 +46,7 @@ def _add_spacy_model(folder: Path) -> None:
     model = ["-c", "conda-forge", "spacy-model-en_core_web_sm=3.8.0", "--no-deps"]
     run("micromamba", "create", "-y", "-q", "--always-copy", "-p", folder / "model", *model)
     [packages] = folder.glob("venv/lib/python*/site-packages")
-    for part in folder.glob("model/**/site-packages/en_core_web_sm*"):
+    for part in folder.glob("model/en_core_web_sm*"):
         shutil.copytree(part, packages / part.name, dirs_exist_ok=True)
 
 

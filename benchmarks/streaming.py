@@ -36,6 +36,7 @@ class Pass(NamedTuple):
     chunks: int
     cpu: float
     servers_cpu: float
+    index_bytes: float
 
     def describe(self, files: int) -> str:
         servers = f" and {self.servers_cpu:.1f} s in servers" if self.servers_cpu else ""
@@ -55,6 +56,7 @@ def on_one_page_files(_: Path) -> None:
 def _compare(
     label: str, files: Sequence[Path], warm_up: Sequence[Path], embedded_cpu: float, *, cpu_target: float | None
 ) -> None:
+    embedded_cpu -= embedded.ingest(*extraction.smallest(files)).cpu  # the worker's start-up is not counted either
     ours, theirs = through_docsluice(files, warm_up), through_plain_consumer(files, warm_up)
     label, ratio = f"{label} ({len(files):,})", theirs.seconds / ours.seconds
     described = ours.describe(len(files)), f"xberg consumer {theirs.describe(len(files))}"
@@ -62,6 +64,8 @@ def _compare(
     ratio = ours.cpu / embedded_cpu
     target = at_most(ratio, cpu_target) if cpu_target else ""
     report(f"Worker's CPU, {label}", f"{ours.cpu:.1f} s", f"`ingest` {embedded_cpu:.1f} s", f"{ratio:.2f}x", target)
+    sizes = (f"{side.index_bytes / len(files) / 1000:,.1f} kB a file" for side in (ours, theirs))
+    report(f"Index size, {label}", next(sizes), f"xberg consumer {next(sizes)}")
 
 
 def through_docsluice(files: Sequence[Path], warm_up: Sequence[Path]) -> Pass:
@@ -71,9 +75,10 @@ def through_docsluice(files: Sequence[Path], warm_up: Sequence[Path]) -> Pass:
         cpu, servers = measure.cpu_so_far(worker), cluster.servers_cpu()
         timings = cluster.follow(on, [cluster.event(file, "timed") for file in files])
         cpu, servers = measure.cpu_so_far(worker) - cpu, cluster.servers_cpu() - servers
+        size = _index_bytes(on) * len(files) / (len(files) + len(warm_up))
     if unpublished := sum(not timing.chunks for timing in timings):
         raise SystemExit(f"the worker did not publish {unpublished} files")
-    return Pass(cluster.span(timings), sum(timing.chunks for timing in timings), cpu, servers)
+    return Pass(cluster.span(timings), sum(timing.chunks for timing in timings), cpu, servers, size)
 
 
 def through_plain_consumer(files: Sequence[Path], warm_up: Sequence[Path]) -> Pass:
@@ -99,7 +104,15 @@ def through_plain_consumer(files: Sequence[Path], warm_up: Sequence[Path]) -> Pa
             drain(warm_up, "warm")
             cpu, servers = sum(map(measure.cpu_so_far, ids)), cluster.servers_cpu()
             seconds, chunks = drain(files, "timed")
-            return Pass(seconds, chunks, sum(map(measure.cpu_so_far, ids)) - cpu, cluster.servers_cpu() - servers)
+            cpu, servers = sum(map(measure.cpu_so_far, ids)) - cpu, cluster.servers_cpu() - servers
+        return Pass(seconds, chunks, cpu, servers, _index_bytes(on) * len(files) / (len(files) + len(warm_up)))
+
+
+def _index_bytes(on: Deployment) -> int:
+    """Of the segments that searches use. The store's own figure also counts those that a merge has replaced."""
+    with connect(on.settings) as client:
+        segments = client.cat.segments(index=f"{on.name}.*", format="json", bytes="b")
+    return sum(int(each["size"]) for each in segments if each["searchable"] == "true" and each["prirep"] == "p")
 
 
 @contextmanager
