@@ -19,6 +19,7 @@ from faust.types import TP, Message
 from docsluice.agents import faults
 
 log = logging.getLogger(__name__)
+log.setLevel(logging.WARNING)  # Faust's classes log each step of their lives to the module that defines them
 
 
 def restart(why: str) -> NoReturn:
@@ -42,8 +43,6 @@ class _Fetchable:
 
 
 class SafeConsumer(driver.Consumer):
-    logger = driver.logger
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.open: defaultdict[TP, set[int]] = defaultdict(set)
@@ -102,8 +101,6 @@ class SafeConsumer(driver.Consumer):
 
 
 class FencedProducer(driver.Producer):
-    logger = driver.logger
-
     def _settings_extra(self) -> dict[str, Any]:
         return {"acks": "all", "enable_idempotence": True}  # a retry must not duplicate or reorder changelog records
 
@@ -123,8 +120,6 @@ class FencedProducer(driver.Producer):
 
 
 class DurableTable(faust.Table[bytes, bytes]):
-    logger = driver.logger
-
     def send_changelog(self, *args: Any, **kwargs: Any) -> Any:
         self._written: Awaitable[Any] = super().send_changelog(*args, **kwargs)
         return self._written
