@@ -42,7 +42,7 @@ def _client(endpoint: str) -> Iterator[Any]:
         from botocore.exceptions import NoCredentialsError, ParamValidationError
         from s3fs import S3FileSystem
     except ImportError:
-        raise SetupError("s3:// needs an extra: pip install 'docsluice[s3]'") from None
+        raise SetupError("s3:// needs an extra: pip install '.[s3]' in docsluice's folder") from None
     # s3fs tries five times itself.
     once = {"retries": {"total_max_attempts": 1}}
     try:
