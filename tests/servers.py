@@ -1,6 +1,7 @@
 """Install and start real Kafka and OpenSearch on loopback. `python -m tests.servers` keeps a pair running."""
 
 import contextlib
+import fcntl
 import os
 import platform
 import re
@@ -66,11 +67,14 @@ def run(*command, cwd=None):
 def installed(name, install):
     """The cached folder `name`, filled by `install` unless an earlier call finished."""
     home = CACHE / name
-    if not (home / ".complete").exists():
-        shutil.rmtree(home, ignore_errors=True)
-        home.mkdir(parents=True)
-        install(home)
-        (home / ".complete").touch()
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (home / ".complete").exists():
+            shutil.rmtree(home, ignore_errors=True)
+            home.mkdir()
+            install(home)
+            (home / ".complete").touch()
     return home
 
 
