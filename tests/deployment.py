@@ -136,7 +136,7 @@ class Deployment:
         """Send events (URIs or dicts), and return each document's verdict by doc_id."""
         self.start()
         arrivals = [convert({"uri": event} if isinstance(event, str) else event, FileArrived) for event in events]
-        with open_pipeline(self.settings, wait=True) as pipeline:
+        with open_pipeline(self.settings, wait=True, resume=True) as pipeline:
             verdicts = sorted(pipeline.submit(arrivals), key=lambda verdict: verdict.rank)
         return {verdict.doc_id: json.loads(encode(verdict)) for verdict in verdicts}
 

@@ -3,6 +3,7 @@
 Between any two effects the stage may crash, or stand still while others run, as a frozen worker does.
 """
 
+import os
 import random
 from collections import defaultdict
 
@@ -74,6 +75,7 @@ class Simulation:
             if what != "bad":
                 written.append(version := self.chance.choice(written) if what == "earlier" and written else stamp)
             path.write_bytes(CIPHERTEXT if version is None else text(doc_id, version, 1 + version % 4).encode())
+            os.utime(path, (stamp, stamp))  # intake waits a moment for a file that was only just written
         self.history[doc_id].append((event, version))
         self.queued.append(Job(convert(event, FileArrived), Rank(0, stamp, 0, stamp)))
 
