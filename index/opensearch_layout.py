@@ -49,7 +49,10 @@ def _analyzer(pairs: str, *char_filters: str) -> Json:
 def definition(shards: int, *, vectors: bool = False) -> Json:
     """`vectors` allows a neighbour graph, and needs the k-NN plug-in."""
     # The standard tokenizer leaves "API를" and whole Thai sentences as one word each.
-    breaks = f"[0-9A-Za-z](?=[{words.HANGUL}])|[{words.HANGUL}](?=[0-9A-Za-z])|[{words.SOUTHEAST_ASIAN}]"
+    # The pattern opens with one class, so that text in other scripts costs one test a letter.
+    hangul, other, latin = words.HANGUL, words.SOUTHEAST_ASIAN, "0-9A-Za-z"
+    run_beside_latin = f"(?<![{hangul}].)(?:(?<=[{latin}].)[{hangul}]*|[{hangul}]*+(?=[{latin}]))"
+    breaks = f"[{hangul}{other}](?:(?<=[{other}])|{run_beside_latin})"
     return {
         "settings": {
             "number_of_shards": shards,
@@ -60,7 +63,7 @@ def definition(shards: int, *, vectors: bool = False) -> Json:
             **({"knn": True, "knn.derived_source.enabled": False} if vectors else {}),
             "analysis": {
                 "char_filter": {
-                    "word_breaks": {"type": "pattern_replace", "pattern": breaks, "replacement": "$0 "},
+                    "word_breaks": {"type": "pattern_replace", "pattern": breaks, "replacement": " $0 "},
                     "name_breaks": {"type": "pattern_replace", "pattern": "[._]", "replacement": " "},
                 },
                 "filter": {"pairs_and_letters": {"type": "cjk_bigram", "output_unigrams": True}},

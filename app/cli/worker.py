@@ -16,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, settings: Settings) -> int:
     from docsluice.streams import worker
 
-    logging.getLogger("mode.timers").setLevel(logging.ERROR)  # it warns whenever the machine is busy
+    for noisy in ("mode.timers", "faust.transport.producer"):  # they warn whenever the worker is busy
+        logging.getLogger(noisy).setLevel(logging.ERROR)
     worker.run(settings, [Role(role) for role in args.role or Role])
     os._exit(0)  # everything is committed; Faust's threads would keep the process alive
