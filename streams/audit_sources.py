@@ -1,14 +1,14 @@
-"""Chunks to audit, as (document, text), from stores that others may have filled.
-
-They are parsed with the standard `json`: faster parsers refuse the lone surrogates that garbled text may hold.
-"""
+"""Chunks to audit, as (document, text), from stores that others may have filled."""
 
 import json
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
+
+import orjson
 
 from docsluice.index import open_index
 from docsluice.schemas.settings import Settings
@@ -76,11 +76,18 @@ def _values(node: Any, path: str) -> list[Any]:
     ]
 
 
+def _loads(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:  # it refuses the lone surrogates that garbled text may hold
+        return json.loads(text)
+
+
 def json_lines(lines: Iterable[bytes], name: str, fields: Fields) -> Iterator[tuple[str, Json]]:
     records = bad_lines = 0
     for number, line in enumerate(lines, 1):
         try:
-            record = json.loads(line.decode("utf-8-sig", "replace"))
+            record = _loads(line.decode("utf-8-sig", "replace"))
         except (ValueError, RecursionError):
             record = None
         if isinstance(record, dict):
@@ -107,8 +114,8 @@ def opensearch_records(settings: Settings, index: str, fields: Fields) -> Iterat
     from docsluice.index.opensearch_client import connect, translating_errors
 
     with closing(connect(settings)) as client, translating_errors(), ThreadPoolExecutor(1) as ahead:
-        standard: Json = {"application/json": opensearchpy.JSONSerializer()}
-        client.transport.deserializer = opensearchpy.serializer.Deserializer(standard)
+        lenient: Json = {"application/json": SimpleNamespace(loads=_loads)}
+        client.transport.deserializer = opensearchpy.serializer.Deserializer(lenient)
         try:
             some = client.search(index=index, body={"size": 20})["hits"]["hits"]
         except opensearchpy.NotFoundError:
