@@ -4,14 +4,16 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from itertools import starmap
+from itertools import islice, starmap
 
+from docsluice.agents.sandbox import Sandbox
 from docsluice.gates.legibility import judge_document, judge_text
 from docsluice.schemas.document import ReadOptions
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import GateResult, Reason, Unreadable
 
 SAMPLE_LENGTH = 120
+CHUNKS_A_CALL = 2000
 
 
 @dataclass(slots=True)
@@ -32,8 +34,32 @@ class Audited:
     judged: bool = False  # False if all of its text is too short to judge
 
 
-def audit_chunks(chunks: Iterable[tuple[str, str]], profiles: Sequence[str]) -> list[Audited]:
-    """Judges each (document, text), in any order. A document is suspect if any of its chunks is."""
+def audit_chunks(chunks: Iterable[tuple[str, str]], profiles: Sequence[str], settings: Settings) -> list[Audited]:
+    """Judges each (document, text), in any order, on all cores. A document is suspect if any of its chunks is."""
+    documents: dict[str, Audited] = {}
+
+    def merge(call: Future[dict[str, Audited]]) -> None:
+        for name, more in call.result().items():
+            if (audited := documents.setdefault(name, more)) is more:
+                continue
+            audited.chunks += more.chunks
+            audited.judged |= more.judged
+            for profile, finding in more.findings.items():
+                audited.findings.setdefault(profile, replace(finding, chunks=0)).chunks += finding.chunks
+
+    remaining = iter(chunks)
+    with Sandbox(settings) as sandbox:
+        started: deque[Future[dict[str, Audited]]] = deque()
+        while batch := list(islice(remaining, CHUNKS_A_CALL)):
+            started.append(sandbox.submit(_audit_batch, batch, profiles))
+            if len(started) > 2 * sandbox.width:
+                merge(started.popleft())
+        for call in started:
+            merge(call)
+    return list(documents.values())
+
+
+def _audit_batch(chunks: Sequence[tuple[str, str]], profiles: Sequence[str]) -> dict[str, Audited]:
     documents: dict[str, Audited] = {}
     for name, text in chunks:
         audited = documents.get(name) or documents.setdefault(name, Audited(_encodable(name)))
@@ -44,12 +70,11 @@ def audit_chunks(chunks: Iterable[tuple[str, str]], profiles: Sequence[str]) -> 
             if judgement.result is GateResult.FAILED:
                 first = Finding(Reason.GARBLED, judgement.cause, _sample(text, judgement.start))
                 audited.findings.setdefault(profile, first).chunks += 1
-    return list(documents.values())
+    return documents
 
 
 def audit_files(uris: Iterable[str], profiles: Sequence[str], settings: Settings) -> Iterator[Audited]:
     """Takes each file through the intake gates as `ingest` would with OCR off."""
-    from docsluice.agents.sandbox import Sandbox
 
     def outcome(uri: str, call: Future[Audited]) -> Audited:
         try:

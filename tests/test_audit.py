@@ -180,3 +180,11 @@ def test_a_missing_index_is_an_error_and_an_empty_one_is_not(opensearch, server)
         assert "no index" in docsluice("audit", "--opensearch", opensearch, "--index", missing, status=1).stderr
     client.indices.create(index=name)
     assert "0 documents" in docsluice("audit", "--opensearch", opensearch, "--index", name).stdout
+
+
+def test_a_document_is_counted_whole_across_batches(tmp_path):
+    texts = [HANJA if number in (5, 2500, 4400) else KOREAN for number in range(4500)]
+    export = tmp_path / "chunks.jsonl"
+    export.write_text("".join(json.dumps({"content": text, "metadata": {"doc_id": "a"}}) + "\n" for text in texts))
+    [suspect] = listed(export).values()
+    assert (suspect["chunks"], suspect["garbled_chunks"]) == (4500, 3)

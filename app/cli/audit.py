@@ -63,10 +63,10 @@ def _check(args: argparse.Namespace, settings: Settings, profiles: Sequence[str]
 def _audit(args: argparse.Namespace, settings: Settings, profiles: Sequence[str], fields: Fields) -> list[Audited]:
     if not args.paths:
         records = opensearch_records(settings, args.index, fields) if args.index else own_records(settings)
-        return audit_chunks(fields.chunks(records), profiles)
+        return audit_chunks(fields.chunks(records), profiles, settings)
     exports = [path for path in args.paths if path == "-" or Path(path).suffix.lower() in (".jsonl", ".ndjson")]
     files = scan.files((path for path in args.paths if path not in exports), settings)
-    audited = audit_chunks(fields.chunks(_exported(exports, fields)), profiles)
+    audited = audit_chunks(fields.chunks(_exported(exports, fields)), profiles, settings)
     if files:
         audited += audit_files((path.as_uri() for path in files), profiles, settings)
     return audited
