@@ -49,8 +49,8 @@ def test_from_encrypted_files_to_good_copies(deployment):
     del deployment.values["webhook_url"]
     (deployment.inbox / "good-1.txt").rename(moved := deployment.inbox / "moved.txt")
     deployment.run("scan", deployment.inbox)
-    assert deployment.live()[moved.as_uri()] == [prose("good1")]
-    wait_for(lambda: good[1] not in deployment.live(), 60, "the deletion")
+    live = wait_for(lambda: good[1] not in (now := deployment.live()) and now, 60, "the deletion")
+    assert live[moved.as_uri()] == [prose("good1")]
 
 
 def test_a_scan_follows_what_an_earlier_one_sent(cluster):

@@ -37,7 +37,8 @@ class Folder:
     def start_and_wait_for_work(self):
         with self.embedded.index() as index:
             before = index.get([doc_id := (self.embedded.inbox / "d0.txt").as_uri()])[doc_id].version
-            run = self.start()
+            # A background job inherits an ignored SIGINT.
+            run = self.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
             wait_for(lambda: index.get([doc_id])[doc_id].version > before, 120, "the run to claim its first file")
         return run
 

@@ -72,8 +72,9 @@ async def spring():
     await consumer.commit()
     for value in (b"slow", b"quick 1", b"quick 2"):
         await handled(value)
-    await asyncio.sleep(0.2)
-    await consumer.commit()
+    for _ in range(5):  # stock Faust commits one run of acknowledged offsets at a time
+        await asyncio.sleep(0.3)
+        await consumer.commit()
     survived["no commit passes a running event"] = (consumer._committed_offset[source] or 0) <= 2
     probe.release.set()
 
