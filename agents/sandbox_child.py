@@ -27,7 +27,7 @@ def serve(connection: "Connection[Any, Any]", memory_mb: int) -> NoReturn:
 
 
 def _prepare(memory_mb: int) -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the parent decides
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a service manager signals every process; the parent decides
         signal.signal(stop, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
