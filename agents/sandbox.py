@@ -1,14 +1,16 @@
 """Child processes with time and memory caps, so that a hang or a crash costs one file and nothing else."""
 
 import os
+import pickle
+import select
 import signal
+import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
-from multiprocessing import Pipe
 from typing import Any, Self, TypeVar
 
 from docsluice.schemas.settings import Settings
@@ -19,13 +21,18 @@ T = TypeVar("T")
 # A read that takes longer gives up its turn, and goes on beside the next one.
 TURN_SECONDS = 0.5
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT"), "1")
+# Or glibc would hand back the memory of each page of a PDF, and fault it in again for the next.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 << 20), "MALLOC_MMAP_THRESHOLD_": str(8 << 20)}
 
 
 class _Child:
     """Not a pool, because a crash breaks a whole pool. Not `multiprocessing`, which runs the user's script again."""
 
     def __init__(self, memory_mb: int) -> None:
-        self.connection, theirs = Pipe()
+        self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(None)  # whatever default the program has set
+        theirs.settimeout(None)
+        self._replies = self._socket.makefile("rb")
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__name__}_child", str(theirs.fileno()), str(memory_mb)],
@@ -33,17 +40,35 @@ class _Child:
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is for the parent, also while a child is still starting
-                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                env=KEEP_MEMORY | os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             )
         try:
-            self.connection.recv()
+            self.receive()
         except BaseException:
             self.stop()
             raise
 
+    def send(self, call: object) -> None:
+        self._socket.sendall(pickle.dumps(pickle.dumps(call)))  # the child takes all of it before it imports anything
+
+    def wait(self, seconds: float) -> None:
+        waiting = select.poll()
+        waiting.register(self._socket, select.POLLIN)
+        waiting.poll(seconds * 1000)
+
+    def receive(self) -> Any:
+        try:
+            return pickle.load(self._replies)
+        except pickle.UnpicklingError:  # it died in the middle of its reply
+            raise EOFError from None
+
     def stop(self) -> None:
         with self.process:
             self.process.kill()
+
+    def __del__(self) -> None:  # not in `stop`, as another thread may still be reading
+        self._replies.close()
+        self._socket.close()
 
 
 class Sandbox:
@@ -86,10 +111,10 @@ class Sandbox:
             try:
                 with turns or nullcontext():
                     child = take()
-                    child.connection.send((function, arguments, seconds))
+                    child.send((function, arguments, seconds))
                     if turns:
-                        child.connection.poll(TURN_SECONDS)
-                result, error = child.connection.recv()
+                        child.wait(TURN_SECONDS)
+                result, error = child.receive()
             except (EOFError, OSError):
                 self._discard(child)
                 if self._closed:

@@ -9,7 +9,6 @@ import signal
 import sys
 import threading
 import warnings
-from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
 from docsluice.agents import faults
@@ -18,12 +17,14 @@ from docsluice.schemas.states import Reason, SetupError, Unavailable, Unreadable
 log = logging.getLogger("docsluice.agents.sandbox")
 
 
-def serve(connection: "Connection[Any, Any]", memory_mb: int) -> NoReturn:
+def serve(socket: int, memory_mb: int) -> NoReturn:
     _prepare(memory_mb)
-    connection.send(None)
-    while True:
-        call = connection.recv_bytes()
-        connection.send(_capped(call))
+    with open(socket, "rb") as calls, open(socket, "wb", closefd=False) as replies:
+        pickle.dump(None, replies)
+        while True:
+            replies.flush()
+            gc.collect(0)
+            pickle.dump(_capped(pickle.load(calls)), replies)
 
 
 def _prepare(memory_mb: int) -> None:
@@ -38,7 +39,7 @@ def _prepare(memory_mb: int) -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     logging.getLogger("docsluice").addHandler(logging.StreamHandler(os.fdopen(os.dup(2), "w")))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    gc.set_threshold(200_000, 20, 100)  # readers make millions of small objects, and few cycles
+    gc.disable()  # readers make millions of small objects and few cycles, so it runs between files
     threading.Thread(target=_outlive_nobody, daemon=True).start()
 
 
@@ -68,4 +69,4 @@ def _capped(call: bytes) -> tuple[Any, Exception | None]:
 
 
 if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])), int(sys.argv[2]))
+    serve(int(sys.argv[1]), int(sys.argv[2]))

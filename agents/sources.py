@@ -5,13 +5,15 @@ import stat
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from docsluice.agents import s3
 from docsluice.schemas import uris
 from docsluice.schemas.limits import MAX_FILE_BYTES
-from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import Reason, Unreadable
+
+if TYPE_CHECKING:
+    from docsluice.schemas.settings import Settings
 
 FRESH_SECONDS, TICK_SECONDS = 2, 0.02
 
@@ -28,7 +30,7 @@ class Large(Exception):
 
 
 def fetch(
-    uri: str, allowed: Sequence[str], *, up_to: float = MAX_FILE_BYTES, settings: Settings | None = None
+    uri: str, allowed: Sequence[str], *, up_to: float = MAX_FILE_BYTES, settings: "Settings | None" = None
 ) -> bytes:
     """Without `settings`, only local files are read."""
     if settings and uri.startswith(s3.SCHEME):
@@ -63,7 +65,7 @@ def _stayed_the_same(file: BinaryIO, before: os.stat_result, data: bytes) -> boo
     return file.read() == data
 
 
-def _download(uri: str, allowed: Sequence[str], up_to: float, settings: Settings) -> bytes:
+def _download(uri: str, allowed: Sequence[str], up_to: float, settings: "Settings") -> bytes:
     # Some servers resolve these, and would then hand out a key outside the prefix.
     if {".", ".."} & set(uri.replace("\\", "/").split("/")) or "?versionId=" in uri:
         raise NotFetched(Reason.NOT_ALLOWED, "an S3 key must not hold ?versionId= or a folder named . or ..")

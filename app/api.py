@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from docsluice.agents.preview import Inspection, inspect_files
+from docsluice.agents.inspection import Inspection
+from docsluice.agents.preview import inspect_files
 from docsluice.schemas.settings import load
 from docsluice.schemas.states import Reason, State
 

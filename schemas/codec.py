@@ -22,7 +22,7 @@ class Undecodable(ValueError):
 
 
 def encode(value: object) -> bytes:
-    return orjson.dumps(msgspec.to_builtins(value))
+    return msgspec.json.encode(value)
 
 
 def digest(*values: object) -> str:

@@ -22,7 +22,11 @@ def say(text: str = "", file: TextIO | None = None) -> None:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.buffer.write(encode(value) + b"\n")
+    print_encoded(encode(value))
+
+
+def print_encoded(line: bytes) -> None:
+    sys.stdout.buffer.writelines((line, b"\n"))
 
 
 def short(uri: str) -> str:
