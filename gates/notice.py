@@ -2,7 +2,7 @@
 
 import re
 
-from docsluice.schemas.document import Document
+from docsluice.schemas.document import Document, Grid
 
 MAX_NOTICE_CHARACTERS = 700
 MAX_NOTICE_PARTS = 3  # a new workbook's empty sheets come along
@@ -31,6 +31,9 @@ _REMEDY = (
 
 def is_notice(document: Document) -> bool:
     if len(document.parts) > MAX_NOTICE_PARTS or sum(len(part.blocks) for part in document.parts) > 20:
+        return False
+    grids = (block for part in document.parts for block in part.blocks if isinstance(block, Grid))
+    if any(len(grid.rows) > MAX_NOTICE_CHARACTERS for grid in grids):
         return False
     text = " ".join(part.text() for part in document.parts)
     return len(text) <= MAX_NOTICE_CHARACTERS and all(

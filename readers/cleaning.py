@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 from unicodedata import is_normalized, normalize
 
 _LINE_BREAK = re.compile("\r\n?|[\v\f\x1c-\x1e\x85\u2028\u2029]")
@@ -11,7 +10,7 @@ _UNSEEN = re.compile(
     "\x1b\\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\xad\u200b\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 _BREAKS_BY_PREFERENCE = (("\n\n",), ("\n",), (". ", "? ", "! ", "。", "？", "！", "। "), (" ",))
-_ROWS_CHECKED_AT_ONCE = 32
+_ROWS_CHECKED_AT_ONCE, _CELLS_REMEMBERED = 32, 1 << 16
 _EXPONENT = re.compile(r"^[-−+]?[0-9]+")
 _RAISED = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")
 
@@ -24,16 +23,25 @@ def clean(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(clean(text).split())
+    return " ".join((normalize("NFC", text) if text.isprintable() else clean(text)).split())
+
+
+class _OneLines(dict[str, str]):
+    def __missing__(self, text: str) -> str:
+        if len(self) > _CELLS_REMEMBERED:
+            self.clear()
+        line = self[text] = one_line(text)
+        return line
 
 
 def one_line_cells(rows: list[list[str]]) -> list[list[str]]:
     """`one_line` for every cell. Rows that need no change, which is nearly all, are shared and not copied."""
     cleaned: list[list[str]] = []
+    tidy = _OneLines().__getitem__
     for start in range(0, len(rows), _ROWS_CHECKED_AT_ONCE):
         batch = rows[start : start + _ROWS_CHECKED_AT_ONCE]
-        if not _are_clean("|".join(chain.from_iterable(batch))):
-            batch = [row if _are_clean("|".join(row)) else [cell and one_line(cell) for cell in row] for row in batch]
+        if not _are_clean("|".join(map("|".join, batch))):
+            batch = [row if _are_clean("|".join(row)) else list(map(tidy, row)) for row in batch]
         cleaned += batch
     return cleaned
 

@@ -1,15 +1,14 @@
 """OpenDocument spreadsheets."""
 
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import groupby
 from operator import itemgetter
-from typing import IO, NamedTuple
-from zipfile import ZipFile
+from typing import NamedTuple
 
 from docsluice.readers.number_formats import clock, general, iso_moment
+from docsluice.readers.package import Package
 from docsluice.readers.sheet_xml import attributes, blocks, is_set, text_of
 from docsluice.readers.sheets import MAX_COLUMNS, NEAR_COLUMNS, Listed, Sheet, assemble, refusing_damage
 from docsluice.schemas.document import Document, Merge, ReadOptions
@@ -31,6 +30,7 @@ _PARAGRAPH = re.compile(r"<text:[ph]\b[^<>]*+(?<!/)>(.*?)(?:</text:[ph]>|\Z)", r
 _SPACE, _TAG = re.compile(r"<text:(?:s|tab|line-break)\b[^<>]*+>"), re.compile(r"<[^<>]*+>")
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _SHOWN_NUMBER = re.compile(r"\d(?:[\d.,'\s]*\d)?(?:E[-+]?\d+)?")
+_REMEMBERED_CELLS = 1 << 15
 
 Layout = tuple[tuple[str, int, str], ...]  # tags between cells, each with its repeats and visibility
 
@@ -46,14 +46,14 @@ class _Cell(NamedTuple):
 
 
 def read(data: bytes, options: ReadOptions) -> Document:
-    with refusing_damage(), ZipFile(io.BytesIO(data)).open("content.xml") as content:
-        return assemble(_Workbook(content).listed(), options)
+    with refusing_damage():
+        return assemble(_Workbook(Package(data).stream("content.xml")).listed(), options)
 
 
 class _Workbook:
     """All sheets stand in one stream, so each must be filled before the next is listed."""
 
-    def __init__(self, content: IO[bytes]) -> None:
+    def __init__(self, content: Iterator[bytes]) -> None:
         self._blocks = blocks(content, _ROW_END, drop_prefix=False)
         self._hidden_styles: set[str] = set()
         self._bold_styles: set[str] = set()
@@ -92,27 +92,57 @@ class _Workbook:
             scanner.scan(xml)
 
 
+class _UsualCells(dict[str, str]):
+    """By its XML, a cell's text if there is nothing more to the cell, or else ""."""
+
+    def __init__(self, parse: Callable[[str], tuple[_Cell, Layout]], bold_styles: set[str]) -> None:
+        self._parse, self._bold_styles = parse, bold_styles
+        self.bold: set[str] = set()
+        self.fillers: set[str] = set()
+
+    def __missing__(self, source: str) -> str:
+        if plain := _PLAIN_CELL.fullmatch(source):
+            text, is_bold = _plain_text(plain), (plain[1] or plain[3]) in self._bold_styles
+        else:
+            cell, layout = self._parse(source)
+            text, is_bold = "" if layout or cell != _Cell(cell.text, cell.bold) else cell.text, cell.bold
+            if _FILLER.fullmatch(source):
+                self.fillers.add(source)
+        if is_bold:
+            self.bold.add(source)
+        self[source] = text
+        return text
+
+    def make_room(self) -> None:
+        if len(self) > _REMEMBERED_CELLS:
+            for remembered in (self, self.bold, self.fillers):
+                remembered.clear()
+
+
 class _Scanner:
     def __init__(self, sheet: Sheet, bold_styles: set[str]) -> None:
         self._sheet, self._bold_styles = sheet, bold_styles
         self._parse = lru_cache(1 << 12)(self._parse_cell)
-        self._usual = lru_cache(1 << 15)(self._usual_text)
+        self._usual = _UsualCells(self._parse, bold_styles)
         self._number, self._repeats, self._column = 0, 1, 0
         self._columns_declared = self._groups = 0
 
     def scan(self, xml: str) -> None:
-        sheet, parse, usual, is_filler = self._sheet, self._parse, self._usual, _FILLER.fullmatch
+        self._usual.make_room()
+        sheet, parse, usual = self._sheet, self._parse, self._usual.__getitem__
+        bold, fillers = self._usual.bold, self._usual.fillers
         for row in xml.split(_ROW_END):
-            before, *sources = row.split(_CELL_START)
-            if sources and _opens_one_row(before) and len(sources) <= NEAR_COLUMNS:
+            sources = row.split(_CELL_START)
+            before = sources.pop(0)
+            if 0 < len(sources) <= NEAR_COLUMNS and _opens_one_row(before):
                 texts = list(map(usual, sources))
-                if not texts[-1] and is_filler(sources[-1]):
+                if sources[-1] in fillers:
                     texts.pop()
                 if all(texts):  # the usual row: one plain cell after another
                     self._number += self._repeats
                     self._repeats = 1
                     sheet.rows[self._number] = texts
-                    if self._bold_styles and texts and parse(sources[len(texts) - 1])[0].bold:
+                    if texts and sources[len(texts) - 1] in bold:
                         sheet.bold_rows.add(self._number)
                     continue
             self._follow(_layout(before))
@@ -163,13 +193,6 @@ class _Scanner:
                 self._columns_declared += repeats
             elif tag.endswith("group"):
                 self._groups += -1 if tag[0] == "/" else 1
-
-    def _usual_text(self, source: str) -> str:
-        """A cell's text, if there is nothing more to the cell."""
-        if plain := _PLAIN_CELL.fullmatch(source):
-            return _plain_text(plain)
-        cell, layout = self._parse(source)
-        return "" if layout or cell != _Cell(cell.text, cell.bold) else cell.text
 
     def _parse_cell(self, source: str) -> tuple[_Cell, Layout]:
         """From a cell's start up to the next cell's: the cell, and the tags that follow it."""

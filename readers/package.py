@@ -4,15 +4,18 @@ import io
 import posixpath
 import re
 import zipfile
-from typing import IO, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from lxml import etree
 
-from docsluice.readers.expansion import too_large
+from docsluice.readers.expansion import expand, too_large
 from docsluice.schemas.limits import MAX_BODY_BYTES
 
 Element = etree._Element
+
+BLOCK = 1 << 18  # bytes; several passes go over each, so it should fit the processor's cache
 
 
 class LocalNames(dict[object, str]):
@@ -35,22 +38,21 @@ class Link(NamedTuple):
 
 class Package:
     def __init__(self, data: bytes) -> None:
-        self._archive = zipfile.ZipFile(io.BytesIO(data))
+        self._data = data
         self._links: dict[str, dict[str, Link]] = {}
-        self.members = {_key(info.filename): info for info in self._archive.infolist()}
+        self.members = {_key(info.filename): info for info in zipfile.ZipFile(io.BytesIO(data)).infolist()}
 
     def __contains__(self, name: str) -> bool:
         return _key(name) in self.members
 
-    def open(self, name: str) -> IO[bytes]:
-        return self._archive.open(self.members[_key(name)])
+    def stream(self, name: str) -> Iterator[bytes]:
+        return expand(self._data, self.members[_key(name)], BLOCK)
 
     def read(self, name: str) -> bytes:
         member = self.members[_key(name)]
         if member.file_size > MAX_BODY_BYTES:
             raise too_large(MAX_BODY_BYTES)
-        with self._archive.open(member) as stream:
-            return stream.read(member.file_size + 1)  # unbounded, zipfile would first expand all that is there
+        return b"".join(expand(self._data, member, member.file_size + 1))
 
     def xml(self, name: str, formatting: re.Pattern[bytes] | None = None) -> Element:
         """Most of a part is formatting. Cutting that out first is several times quicker than parsing it."""

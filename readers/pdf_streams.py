@@ -1,7 +1,8 @@
 """Finds compressed page content and fonts that are damaged. PDFium reads them as far as it can, and reports nothing."""
 
 import re
-import zlib
+
+from zlib_ng import zlib_ng
 
 _STREAM = re.compile(rb"stream\r?\n(?=x[\x01\x5e\x9c\xda]|H[\x0d\x4b\x89\xc7]|h\xde)")
 _NOT_CONTENT = re.compile(rb"/(?:Subtype|Type|Length1|N)\b")
@@ -26,12 +27,12 @@ def has_damaged_stream(data: bytes, *, fonts: bool) -> bool:
 
 def inflates(compressed: bytes) -> bool:
     """Sound files may leave out the checksum or the last block, but do not get the checksum wrong."""
-    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS)
     rest, checksum = compressed[2:], 1
     try:
         while not inflater.eof and (content := inflater.decompress(rest, _STEP)):
-            rest, checksum = inflater.unconsumed_tail, zlib.adler32(content, checksum)
-    except zlib.error:
+            rest, checksum = inflater.unconsumed_tail, zlib_ng.adler32(content, checksum)
+    except zlib_ng.error:
         return compressed.rstrip(b"\r\n").endswith(b"\0\0\xff\xff")
     if not inflater.eof:
         return len(compressed) < 8 or b"\0\0\xff\xff" in compressed[-10:]

@@ -1,7 +1,6 @@
 """What all workbook formats share: gathering cells, leaving out what is hidden, and accounting for the rest."""
 
 import struct
-import zlib
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +8,8 @@ from contextlib import contextmanager
 from itertools import compress
 from typing import NamedTuple
 from zipfile import BadZipFile
+
+from zlib_ng import zlib_ng
 
 from docsluice.schemas.document import Block, Condition, Document, Grid, Merge, Paragraph, Part, ReadOptions
 from docsluice.schemas.states import Reason, Unreadable
@@ -26,7 +27,7 @@ _DAMAGE = (
     OSError,
     NotImplementedError,
     BadZipFile,
-    zlib.error,
+    zlib_ng.error,
     struct.error,
 )
 
@@ -81,13 +82,16 @@ class Sheet:
 
     def blocks(self, read_hidden: bool) -> list[Block]:
         columns = self._put_columns_in_order()
-        numbers = sorted(compress(self.rows, map(any, self.rows.values())))
+        numbers, rows = list(self.rows), list(self.rows.values())
+        if not all(map(any, rows)) or numbers != sorted(numbers):
+            numbers = sorted(compress(numbers, map(any, rows)))
+            rows = list(map(self.rows.__getitem__, numbers))
         self._counts["rows"] += len(numbers)
         if self.filtered or read_hidden:
             self.hidden_rows.clear()
         if read_hidden:
             self.hidden_columns.clear()
-        grid = Grid(list(map(self.rows.__getitem__, numbers)), row_numbers=numbers)
+        grid = Grid(rows, row_numbers=numbers)
         for top, left, bottom, right in self.merges:
             merge = Merge(
                 bisect_left(numbers, top),

@@ -1,9 +1,9 @@
 """Excel workbooks in Office Open XML, transitional or strict: xlsx and xlsm."""
 
 import re
-from collections.abc import Callable
-from functools import cache, lru_cache, partial
-from operator import call, itemgetter
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, lru_cache, partial
+from typing import TYPE_CHECKING
 
 from docsluice.readers.number_formats import BUILT_IN, Show, formatter, general, iso_moment
 from docsluice.readers.package import Element, Package
@@ -12,16 +12,16 @@ from docsluice.readers.sheet_xml import attributes, blocks, is_set, text_of
 from docsluice.readers.sheets import Listed, Sheet, assemble, column_name, position, refusing_damage
 from docsluice.schemas.document import Document, Merge, ReadOptions
 
+if TYPE_CHECKING:
+    from docsluice.readers.xlsx_rows import UsualRows
+
 Convert = Callable[[str], str]
-# For rows of one frame: each value's converter; what spreads the values over their columns, and over
-# how many empty cells; and whether the row is bold.
-Plan = tuple[list[Convert], Callable[[list[str]], tuple[str, ...]] | None, int, bool]
 
 _ROWS_AND_CELLS = re.compile(
     r"""<(?:
         c\ r="([A-Z]++)\d++"([^<>]*+)>                      # a cell with a value, as nearly every program writes it
         (?:<v>|<is><t[^<>/]*+>|<f[^<>]*+>(?:[^<]*+</f>)?<v>)([^<]++)(?:</v>|</t></is>)</c>
-      | row\ r="(\d++)"(?![^<>]*hidden=.[1t])               # a row in plain sight
+      | row\ r="(\d++)"                                     # and its row
       | ( row\b[^<>]*+>                                     # any other row
         | c\b(?!\ r="[^<>]*+(?<=/)>(?:<c\ r=|</row))        # any other cell, unless it is empty and places no other
           [^<>]*+>(?:(?<=/>)|(?:[^<]++|<(?!/?c\b))*+</c>)
@@ -32,7 +32,6 @@ _ROWS_AND_CELLS = re.compile(
 _EMPTY_CELL = re.compile(
     r'c r="([A-Z]++)\d++"(?:[^<>]*+>|(?: s="\d++")? t="str"><f[^<>]*+>(?:[^<]*+</f>)?<v(?:/|></v)>)</c>'
 )
-_STORED_VALUE = re.compile(r"<(?:v|is><t[^<>/]*+)>([^<]++)</(?:v|t></is)>")
 _SHARED_STRING = re.compile(r"<si\b[^<>]*+>(?:(?<=/>)|<t[^<>/]*+>([^<]*+)</t></si>|((?:[^<]++|<(?!/?si\b))*+)</si>)")
 _RUN = re.compile(
     r"<rPh\b(?:[^<]++|<(?!/?rPh\b))*+</rPh>|<t\b[^<>]*+>([^<]*+)"
@@ -40,12 +39,15 @@ _RUN = re.compile(
 _VALUE = re.compile(r"<v\b[^<>]*+(?<!/)>([^<]*+)")
 _FORMULA = re.compile(r"<f\b([^<>]*+)>([^<]*+)")
 _SHARED_FORMULA = re.compile(r"<f ([^<>]*\bref=[^<>]*+)(?<!/)>([^<]++)")
+_NUMBERED_ROW = re.compile(r'<row r="(\d++)"[^<>]*+>')
+_ROW_IN_REFERENCE = re.compile(r"""(?<=[A-Z])\d++(?=["'])""")
 _COLUMNS = re.compile(r"<col\s[^<>]*+>")
 _MERGE = re.compile(r"""<mergeCell\s+ref=["']([\w$]+):([\w$]+)""")
 _FILTER = re.compile(r"""<filterColumn\b[^<>]*+(?<!/)>|<sheetPr\b[^<>]*filterMode=["'][1t]""")
 _ESCAPE = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
 _XLSXWRITER = "{*}fileVersion[@rupBuild='4505']", "{*}calcPr[@fullCalcOnLoad='1']"
-_REMEMBERED_VALUES, _REMEMBERED_FRAMES = 1 << 16, 1 << 12
+_REMEMBERED_VALUES = 1 << 16
+_WORTH_ARRAYS = 1 << 15  # characters of XML
 
 
 @refusing_damage()
@@ -79,8 +81,14 @@ class _Workbook:
                 Listed(_unescape(sheet.get("name", "")), hidden, partial(self._fill, paths.get(key, "")))
             )
 
+    @cached_property
+    def usual_rows(self) -> "UsualRows":
+        from docsluice.readers.xlsx_rows import UsualRows  # a small workbook is read before numpy has loaded
+
+        return UsualRows(self.style, self._strings, self._converter("s", ""), self._converter("n", ""))
+
     def _read_strings(self, path: str) -> None:
-        for block in blocks(self.package.open(path), "</si>"):
+        for block in blocks(self.package.stream(path), "</si>"):
             found = _SHARED_STRING.findall(block)
             if len(found) != block.count("<si"):
                 raise ValueError("a shared string is not closed")
@@ -117,14 +125,17 @@ class _Workbook:
         if kind == "s":
             return lambda index: strings[int(index)]
         if kind == "n":
-            return lru_cache(_REMEMBERED_VALUES)(partial(_number, formatter(code, self._from_1904)))
+            show = formatter(code, self._from_1904)
+            if show is general and code:
+                return self._converter(kind, "")
+            return lru_cache(_REMEMBERED_VALUES)(partial(_number, show))
         if kind == "b":
             return lambda value: "TRUE" if is_set(value.strip().lower()) else "FALSE"
-        return iso_moment if kind == "d" else _string
+        return lru_cache(_REMEMBERED_VALUES)(iso_moment if kind == "d" else _string)
 
     def _fill(self, path: str, sheet: Sheet) -> None:
         scanner = _Scanner(self, sheet)
-        for block in blocks(self.package.open(path), "</row>"):
+        for block in blocks(self.package.stream(path), "</row>"):
             scanner.scan(block)
         package = self.package
         if sheet.hidden_rows:
@@ -150,63 +161,16 @@ class _Scanner:
         self._formulas: dict[str, tuple[str, str]] = {}  # a shared formula's first cell and its text there
         self._converters: dict[str, Convert] = {}
         self._slots: dict[str, int] = {}
-        self._seen: dict[str, int] = {}
-        self._plans: dict[str, Plan] = {}
 
     def scan(self, xml: str) -> None:
-        """Most rows differ from an earlier one only in number and values. Those are not looked at cell by cell."""
         self._scan_layout(xml)
         if self._workbook.uncalculated and xml.count("</f>") == xml.count("</f><v>0</v>"):
             xml = xml.replace("</f><v>0</v>", "</f>")
-        sheet, plans = self._sheet, self._plans
-        cut = _STORED_VALUE.split if "<is>" in xml else _cut_at_values
-        *rows, tail = xml.replace("<v></v>", "<v/>").split("</row>")
-        waiting: list[str] = []
-        for row in rows:
-            pieces = cut(row)
-            number = row[8 : row.find('"', 8)]  # after `<row r="`, or else there will be no plan
-            frame = "<v>".join(pieces[::2]).replace(number or "\0", "\0")
-            plan = plans.get(frame)
-            if plan is None:
-                self._study(frame, row, number, len(pieces) // 2)
-                waiting.append(row)
-                continue
-            if waiting:
-                self._scan_cells("</row>".join([*waiting, ""]))
-                waiting = []
-            converters, spread, gaps, bold = plan
-            texts = list(map(call, converters, pieces[1::2]))
-            if spread:
-                sheet.spend(gaps)
-                texts.append("")
-                texts = list(spread(texts))
-            self._number = int(number)
-            if sheet.rows.setdefault(self._number, texts) is not texts:
-                waiting.append(row)
-            if bold:
-                sheet.bold_rows.add(self._number)
-        self._scan_cells("</row>".join([*waiting, tail]))
-
-    def _study(self, frame: str, xml: str, number: str, values: int) -> None:
-        """Makes a plan for a row's frame when it comes for the third time."""
-        if len(self._seen) > _REMEMBERED_FRAMES:
-            self._seen.clear()
-            self._plans.clear()
-        self._seen[frame] = times = self._seen.get(frame, 0) + 1
-        if times != 3 or not xml.startswith('<row r="'):
+        if len(xml) < _WORTH_ARRAYS or not (rows := self._workbook.usual_rows.read(xml, self._sheet)):
+            self._scan_cells(xml)
             return
-        matches = _ROWS_AND_CELLS.findall(xml)
-        found = [match for match in matches if not _EMPTY_CELL.fullmatch(match[4])]
-        cells = [(letters, tag) for letters, tag, value, _, _ in found if value and number not in tag]
-        if not (found and found[0][3] == number and len(found) - 1 == len(cells) == values):
-            return
-        if len(matches) - 1 != xml.count("</c>") or len(dict(cells)) < values:
-            return
-        styles = [self._workbook.style(tag) for _, tag in cells]
-        slots = {self._sheet.slot(position(letters)[1]): index for index, (letters, _) in enumerate(cells)}
-        order = [slots.get(slot, -1) for slot in range(max(slots, default=-1) + 1)]
-        spread = itemgetter(*order) if len(order) > 1 and order != list(range(values)) else None
-        self._plans[frame] = [convert for convert, _ in styles], spread, order.count(-1), bool(styles and styles[-1][1])
+        self._scan_cells(rows.left_over)
+        self._number = rows.last_number or self._number
 
     def _scan_cells(self, xml: str) -> None:
         sheet, converters, slots, style = self._sheet, self._converters, self._slots, self._workbook.style
@@ -249,15 +213,19 @@ class _Scanner:
     def _scan_layout(self, xml: str) -> None:
         sheet = self._sheet
         if not sheet.rows or not xml.endswith("</row>"):  # what stands before and after the rows
-            for columns in map(attributes, _COLUMNS.findall(xml)):
+            xml_around = xml.partition("</row>")[0] + xml.rpartition("</row>")[2] if "</row>" in xml else xml
+            for columns in map(attributes, _COLUMNS.findall(xml_around)):
                 if _is_hidden(columns):
                     sheet.hide_columns(int(columns["min"]) - 1, int(columns["max"]) - 1)
-            sheet.merges += [Merge(*position(first), *position(last)) for first, last in _MERGE.findall(xml)]
-            sheet.filtered |= bool(_FILTER.search(xml))
-        if "<f " in xml:
-            for tag, text in _SHARED_FORMULA.findall(xml):
-                found = attributes(tag)
-                self._formulas[found.get("si", "")] = found.get("ref", "").partition(":")[0], text
+            sheet.merges += [Merge(*position(first), *position(last)) for first, last in _MERGE.findall(xml_around)]
+            sheet.filtered |= bool(_FILTER.search(xml_around))
+        for tag in _tags_with("ref=", xml) if "f" in xml else ():  # one letter is found many times faster
+            if formula := _SHARED_FORMULA.match(xml, tag):
+                found = attributes(formula[1])
+                self._formulas[found.get("si", "")] = found.get("ref", "").partition(":")[0], formula[2]
+        for tag in _tags_with("hidden=", xml) if "h" in xml else ():
+            if (row := _NUMBERED_ROW.match(xml, tag)) and _is_hidden(attributes(row[0])):
+                sheet.hidden_rows.add(int(row[1]))
 
     def _unusual_row(self, tag: str) -> int:
         found = attributes(tag)
@@ -269,10 +237,7 @@ class _Scanner:
     def _unusual_cell(self, xml: str, row: list[str], last_letters: str) -> tuple[str, str]:
         """Returns the cell's column and, if it has text, its attributes."""
         tag, _, body = xml.partition(">")
-        found = attributes(tag)
-        column = position(found["r"])[1] if found.get("r") else position(last_letters)[1] + 1 if last_letters else 0
-        letters, kind = column_name(column), found.get("t", "n")
-        tag = f's="{found.get("s", "")}" t="{kind}"'
+        column, letters, kind, tag = _describe(_ROW_IN_REFERENCE.sub("", tag), last_letters)
         value = _VALUE.search(body)
         if "<is" in body:
             text = _string(_runs(body))
@@ -299,9 +264,22 @@ class _Scanner:
             return f"{text} (as in {origin})"
 
 
-def _cut_at_values(xml: str) -> list[str]:
-    """As `_STORED_VALUE.split`, but quicker where no text stands in the cells themselves."""
-    return xml.replace("</v>", "<v>").split("<v>")
+@lru_cache(4096)
+def _describe(tag: str, last_letters: str) -> tuple[int, str, str, str]:
+    """A cell's column, by number and by name; its type; and the attributes that tell how to show it."""
+    found = attributes(tag)
+    column = position(found["r"])[1] if found.get("r") else position(last_letters)[1] + 1 if last_letters else 0
+    kind = found.get("t", "n")
+    return column, column_name(column), kind, f's="{found.get("s", "")}" t="{kind}"'
+
+
+def _tags_with(attribute: str, xml: str) -> Iterator[int]:
+    """Where the tags begin that may have an attribute."""
+    done = 0
+    while (found := xml.find(attribute, done)) >= 0:
+        if (tag := xml.rfind("<", done, found)) >= 0:
+            yield tag
+        done = found + 1
 
 
 def _is_hidden(found: dict[str, str]) -> bool:

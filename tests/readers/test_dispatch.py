@@ -5,6 +5,7 @@ import zlib
 
 import pytest
 from msoffcrypto.format.ooxml import OOXMLFile
+from zlib_ng import zlib_ng
 
 from docsluice import readers
 from docsluice.readers import expansion
@@ -79,7 +80,7 @@ def test_a_stream_expands_only_up_to_its_limit():
     assert expansion.inflate(packed, 1000) == bytes(1000)
     with pytest.raises(Unreadable, match="expands"):
         expansion.inflate(packed, 999)
-    with pytest.raises(zlib.error):
+    with pytest.raises(zlib_ng.error):
         expansion.inflate(packed[:-2])
 
 

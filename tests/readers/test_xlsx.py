@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.comments import Comment
 
-from docsluice.readers import sheet_xml as scanning
-from docsluice.readers import sheets
+from docsluice.readers import package, sheets
 from docsluice.readers.xlsx import read
 from docsluice.schemas.document import Condition, ReadOptions
 from docsluice.schemas.states import Reason, Unreadable
@@ -92,7 +91,7 @@ def test_a_style_number_that_equals_the_row_number_is_still_a_style():
 
 
 def test_rows_that_straddle_blocks(monkeypatch):
-    monkeypatch.setattr(scanning, "_BLOCK", 301)
+    monkeypatch.setattr(package, "BLOCK", 301)
     rows = [[f"가나다 {number}", number, datetime.date(2025, 1, 1)] for number in range(60)]
     found = cells_of(read(saved(book_of(rows)), OPTIONS))
     assert list(found.values()) == [[text, str(number), "2025-01-01"] for text, number, _ in rows]
