@@ -9,7 +9,6 @@ from docsluice.gates import evidence, header
 from docsluice.gates.coverage import Coverage, account
 from docsluice.gates.legibility import judge_document
 from docsluice.gates.notice import is_notice
-from docsluice.readers import ocr
 from docsluice.readers.chunker import chunk
 from docsluice.readers.cleaning import one_line, shorten
 from docsluice.schemas.document import Condition, Document, Format, Part, ReadOptions
@@ -62,6 +61,8 @@ def examine(
     coverage = account(document, legibility.accepted)
     advice = ""
     if kind is Format.PDF and (pages := sorted(coverage.garbled + coverage.scanned)):
+        from docsluice.readers import ocr
+
         if not ocr.setup(options):
             findings.gates["ocr"] = GateResult.OFF
             remedy = "switching OCR on" if options.ocr == "off" else "installing Tesseract"
@@ -125,6 +126,8 @@ def _recover(
     data: bytes, document: Document, pages: list[int], legibility: _Legibility, options: ReadOptions
 ) -> dict[int, str]:
     """Replaces each page whose OCR text passes the gate. Returns why each of the others stays lost."""
+    from docsluice.readers import ocr
+
     failures = dict.fromkeys(pages, f"OCR not tried, after {MAX_OCR_FAILURES} failures")
     recognised: dict[int, Part] = {}
     for tried, (number, outcome) in enumerate(ocr.recognise(data, pages, options), 1):

@@ -37,6 +37,7 @@ def is_period(cell: str) -> bool:
     return _PERIOD.fullmatch(cell) is not None
 
 
+@lru_cache(4096)
 def is_words(cell: str) -> bool:
     """Neither empty, nor a value, nor a stand-in for one such as n/a."""
     return bool(cell) and not is_value(cell) and not _NO_DATA.fullmatch(cell[:20])

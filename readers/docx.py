@@ -176,26 +176,32 @@ class _Reader:
         above: dict[int, int] = {}  # by column, the index of the last cell that began there
         header_rows = row = 0
         for line in _children(element, "tr"):
-            settings = _settings(line, "trPr")
+            settings = _row_settings(line)
             if "del" in settings:
                 continue
             header_rows += header_rows == row and _is_on(settings.get("tblHeader"))
             column = whole_number(attribute(settings.get("gridBefore"), "val"), 0)
             for cell in _children(line, "tc"):
                 blocks: list[Block] = []
+                settings = {}
                 for child in cell:
-                    self._block(child, blocks)
+                    if (name := NAME[child.tag]) == "p":
+                        self._paragraph(child, blocks)
+                    elif name == "tcPr":
+                        settings = {NAME[setting.tag]: setting for setting in child}
+                    else:
+                        self._block(child, blocks)
                 width = 1
                 joined = None
-                if settings := _settings(cell, "tcPr"):
+                if settings:
                     width = whole_number(attribute(settings.get("gridSpan"), "val"), 1) or 1
                     if _continues(settings.get("vMerge")):
                         joined = above.get(column)
                     elif _continues(settings.get("hMerge")) and column:
                         joined = above.get(column - 1)
                 if joined is not None and not blocks and cells[joined].row + cells[joined].height >= row:
-                    top, left, _, across, content = cells[joined]
-                    cells[joined] = Cell(top, left, row - top + 1, max(across, column + width - left), content)
+                    first = cells[joined]
+                    first.height, first.width = row - first.row + 1, max(first.width, column + width - first.column)
                     above[column] = joined
                 else:
                     above[column] = len(cells)
@@ -221,8 +227,8 @@ def _children(parent: Element, name: str) -> Iterator[Element]:
             yield from _children(child, name)
 
 
-def _settings(parent: Element, name: str) -> dict[str, Element]:
-    return {NAME[setting.tag]: setting for child in parent[:2] if NAME[child.tag] == name for setting in child}
+def _row_settings(row: Element) -> dict[str, Element]:
+    return {NAME[setting.tag]: setting for child in row[:2] if NAME[child.tag] == "trPr" for setting in child}
 
 
 def _is_on(switch: Element | None) -> bool:

@@ -5,6 +5,7 @@ import struct
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import cast
 
 from zlib_ng import zlib_ng
 
@@ -13,6 +14,8 @@ from docsluice.schemas.states import Reason, Unreadable
 
 DEFLATE_BEST_RATIO = 1032
 STEP = 1 << 16
+
+InflateError = cast(type[Exception], zlib_ng.error)  # its stubs call it an instance
 
 
 def refuse_zip_bomb(data: bytes) -> None:
@@ -30,7 +33,7 @@ def refuse_zip_bomb(data: bytes) -> None:
         if unmeasured * DEFLATE_BEST_RATIO <= room:
             return
         unmeasured -= member.compress_size
-        with suppress(zlib_ng.error, zipfile.BadZipFile):  # the reader knows whether this member matters
+        with suppress(InflateError, zipfile.BadZipFile):  # the reader knows whether this member matters
             for piece in _pieces(data, member, STEP):
                 room -= len(piece)
                 if room < 0:
@@ -77,7 +80,7 @@ def inflate(packed: bytes, limit: int = MAX_BODY_BYTES) -> bytes:
     if len(data) > limit:
         raise too_large(MAX_BODY_BYTES)
     if not inflater.eof:
-        raise zlib_ng.error("the stream is cut short")
+        raise InflateError("the stream is cut short")
     return data
 
 

@@ -4,7 +4,9 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from docsluice.schemas.document import Block, Condition, Document, Grid, Heading, Merge, Paragraph, Part
 from docsluice.schemas.limits import MAX_TABLE_CELLS
@@ -16,7 +18,7 @@ LONGEST_HEADING = 200  # characters; people give whole paragraphs a heading styl
 RUBY_FIELD = re.compile(r"\s*EQ [^()]{0,200}\\o[^()]{0,20}\(\\s\\(?:up|do) ?\d+\([^()]*\)[,;]([^()]*)\)\s*")
 
 
-class Cell(NamedTuple):
+class Cell(Struct):
     row: int
     column: int
     height: int
@@ -35,18 +37,21 @@ def table(cells: list[Cell], header_rows: int | None = None) -> list[Block]:
     if _is_frame(cells, filled):
         return [block for cell in filled for block in cell.blocks]
     # A span may reach past the last cell, and then covers nothing.
-    height = max(cell.row for cell in cells) + 1
-    width = max(cell.column for cell in cells) + 1
+    height = max([cell.row for cell in cells]) + 1
+    width = max([cell.column for cell in cells]) + 1
     check_table_size(height * width)
     rows = [[""] * width for _ in range(height)]
     merges = []
     nested: list[Block] = []
-    for row, column, down, across, blocks in cells:
-        if down > 1 or across > 1:
-            merge = Merge(row, column, min(row + down, height) - 1, min(column + across, width) - 1)
-            if merge[:2] != merge[2:]:
-                merges.append(merge)
-        if blocks:
+    for cell in cells:
+        row, column, blocks = cell.row, cell.column, cell.blocks
+        if cell.height > 1 or cell.width > 1:
+            bottom, right = min(row + cell.height, height) - 1, min(column + cell.width, width) - 1
+            if bottom != row or right != column:
+                merges.append(Merge(row, column, bottom, right))
+        if len(blocks) == 1 and not isinstance(blocks[0], Grid) and not rows[row][column]:
+            rows[row][column] = blocks[0].text
+        elif blocks:
             # In a file whose cells overlap, neither is lost.
             lines = [rows[row][column]] if rows[row][column] else []
             for block in blocks:
@@ -64,7 +69,7 @@ def _is_frame(cells: list[Cell], filled: list[Cell]) -> bool:
     if len(filled) < 2 or not any(cell.column for cell in cells):
         return True
     # A table of data has at least two rows that set cells side by side.
-    if sum(count > 1 for count in Counter(cell.row for cell in filled).values()) > 1:
+    if sum(count > 1 for count in Counter([cell.row for cell in filled]).values()) > 1:
         return False
     return any(len(cell.blocks) > 3 or not all(isinstance(b, Paragraph) for b in cell.blocks) for cell in filled)
 
@@ -84,7 +89,7 @@ def cells_of_boxes(boxes: list[tuple[int, int, int, int, list[Block]]]) -> list[
         # Edges are rounded, so neighbours may overlap by a unit.
         height, width = bisect_left(tops, bottom - 1) - row, bisect_left(lefts, right - 1) - column
         cells.append(Cell(row, column, max(height, 1), max(width, 1), blocks))
-    return sorted(cells, key=lambda cell: cell[:2])
+    return sorted(cells, key=lambda cell: (cell.row, cell.column))
 
 
 def running_text(blocks: Iterable[Block], seen: set[str]) -> list[Block]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from docsluice.readers import numbering
 from docsluice.readers.layout import BULLET, Cell, check_table_size, one_section, running_text, table, text_block
 from docsluice.readers.numbering import Level, Numbering
@@ -128,7 +130,7 @@ class _Reader:
                 column += repeats
             repeats = _count(line, "number-rows-repeated")
             check_table_size((row + repeats) * max(column, 1))
-            cells += (cell._replace(row=row + copy) for copy in range(repeats) for cell in own)
+            cells += (replace(cell, row=row + copy) for copy in range(repeats) for cell in own)
             row += repeats
         return table(cells, len(element.findall("{*}table-header-rows/{*}table-row")))
 

@@ -90,7 +90,12 @@ def _key(name: str) -> str:
 
 def parse_xml(data: bytes, recover: bool = False) -> Element:
     parser = etree.XMLParser(
-        resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True, recover=recover
+        resolve_entities=False,
+        huge_tree=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,
+        recover=recover,
     )
     try:
         return etree.fromstring(data.lstrip(), parser)

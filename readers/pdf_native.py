@@ -51,6 +51,7 @@ set_active = _unchecked(raw.FPDFPageObj_SetIsActive)
 segment_count = _unchecked(raw.FPDFPath_CountSegments)
 segment = _unchecked(raw.FPDFPath_GetPathSegment, Handle)
 segment_type = _unchecked(raw.FPDFPathSegment_GetType)
+_text = _unchecked(raw.FPDFText_GetText)
 _char_box = _unchecked(raw.FPDFText_GetLooseCharBox)
 _char_matrix = _unchecked(raw.FPDFText_GetMatrix)
 _object_bounds = _unchecked(raw.FPDFPageObj_GetBounds)
@@ -82,6 +83,13 @@ def _gather(function: Callable[..., Any], owner: Handle | None, items: Sequence[
         deque(map(function, *first, batch, *_columns[:outs]), 0)
         rows[start : start + _BATCH] = _results[: len(batch), :width]
     return bounded(rows)
+
+
+def text_units(text_page: Handle, count: int) -> bytearray:
+    """The first `count` characters, in UTF-16."""
+    units = bytearray(4 * count + 2)
+    written = _text(text_page, 0, count, ctypes.byref(ctypes.c_char.from_buffer(units)))
+    return units[: 2 * max(written - 1, 0)]
 
 
 def char_boxes(text_page: Handle, indexes: Sequence[int]) -> Floats:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
 from itertools import groupby, islice, pairwise, takewhile
+
+from msgspec.structs import replace
 
 from docsluice.readers.pdf_text import HYPHEN, WORD_BREAK, Line, join_wrapped, tidy
 from docsluice.schemas.document import Block, Grid, Heading, Paragraph, Part

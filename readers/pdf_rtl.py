@@ -5,7 +5,7 @@ import re
 from docsluice.readers import pdf_native as native
 
 _LETTERS = "\u05d0-\u05ea\u0620-\u064a\u066e-\u06d3"
-_WORD = re.compile(f"[{_LETTERS}]{{2,}}")
+_WORD = re.compile(f"[{_LETTERS}][{_LETTERS}]+")  # found faster than with {2,}
 _LINE = re.compile(r"[^\r\n]+")
 _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 _LATE_SPACE = re.compile(f"(?<=[A-Za-z0-9])[{_LETTERS}]")

@@ -4,6 +4,8 @@ import re
 
 from zlib_ng import zlib_ng
 
+from docsluice.readers.expansion import InflateError
+
 _STREAM = re.compile(rb"stream\r?\n(?=x[\x01\x5e\x9c\xda]|H[\x0d\x4b\x89\xc7]|h\xde)")
 _NOT_CONTENT = re.compile(rb"/(?:Subtype|Type|Length1|N)\b")
 _FONT = re.compile(rb"/(?:Length1|Type1C|CIDFontType0C|OpenType)\b")
@@ -32,7 +34,7 @@ def inflates(compressed: bytes) -> bool:
     try:
         while not inflater.eof and (content := inflater.decompress(rest, _STEP)):
             rest, checksum = inflater.unconsumed_tail, zlib_ng.adler32(content, checksum)
-    except zlib_ng.error:
+    except InflateError:
         return compressed.rstrip(b"\r\n").endswith(b"\0\0\xff\xff")
     if not inflater.eof:
         return len(compressed) < 8 or b"\0\0\xff\xff" in compressed[-10:]

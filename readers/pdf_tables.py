@@ -1,10 +1,11 @@
 """Finds the words that stand in each lattice, and takes them out of the page's prose."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
+from msgspec.structs import replace
 
 from docsluice.readers import pdf_native as native
 from docsluice.readers.pdf_cells import Pieces, to_grid

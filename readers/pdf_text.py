@@ -1,16 +1,15 @@
 """A page's text layer: its characters, and the lines that they form."""
 
-import ctypes
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 import pypdfium2.raw as raw
+from msgspec import Struct
 from pypdfium2 import PdfiumError
 
 from docsluice.readers import pdf_native as native
@@ -20,6 +19,7 @@ from docsluice.readers.pdf_rtl import part_scripts, repair_right_to_left
 HYPHEN = "\ufffe"  # PDFium's mark for a hyphen that ends a line
 WORD_BREAK = "\xad"  # stands for such a hyphen inside a word, until the whole document tells whether it belongs there
 _LINE = re.compile(r"\S(?:[^\r\n\ufffe]*\S)?")
+_PLAIN_LINE = re.compile(r"\S(?:.*\S)?")  # several times faster, for text whose lines all end alike
 _UNMAPPED_STRIDE = 16
 _STRAY_SYMBOLS = 4  # so few unmapped characters in the sample are a formula's, and not worth a full scan
 
@@ -32,8 +32,7 @@ _UPRIGHT = [
 ]
 
 
-@dataclass(slots=True)
-class Line:
+class Line(Struct, gc=False):
     """Measured with the page turned so that its text is upright, and y growing downwards."""
 
     text: str  # with the space that follows it, if the file has one
@@ -80,10 +79,9 @@ class TextLayer:
         count = raw.FPDFText_CountChars(text_page)
         if count <= 0:
             return ""
-        buffer = (ctypes.c_ushort * (2 * count + 1))()
-        written = raw.FPDFText_GetText(text_page, 0, count, buffer) - 1
-        text = ctypes.string_at(buffer, 2 * max(written, 0)).decode("utf-16-le", "surrogatepass")
-        if written == len(text) == count:
+        units = native.text_units(self.handle, count)
+        text = units.decode("utf-16-le", "surrogatepass")
+        if len(units) // 2 == len(text) == count:
             return text
         # The bulk call left out control characters or made pairs of surrogates, which shifts every index.
         codes = list(map(native.char_code, repeat(self.handle), range(count)))
@@ -92,7 +90,8 @@ class TextLayer:
 
     def _lines(self) -> list[Line]:
         text = self.text
-        spans = [found.span() for found in _LINE.finditer(text)]
+        plain = HYPHEN not in text and text.count("\r") == text.count("\r\n")
+        spans = [found.span() for found in (_PLAIN_LINE if plain else _LINE).finditer(text)]
         if not spans:
             return []
         starts, ends = zip(*spans, strict=True)
@@ -136,8 +135,10 @@ def text_layer(page: Any) -> Iterator[TextLayer]:
 
 
 _UNSPACED = "\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff60"  # Chinese and Japanese
-_LETTER_SPACED = re.compile(f" [{_UNSPACED}](?: [{_UNSPACED}]){{3,}}")
-_SPACE_IN_UNSPACED = re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])")
+# Classes as wide as these take milliseconds to compile, so that is left until one is needed.
+_LETTER_SPACED = f"(?: [{_UNSPACED}]){{4}}"
+_SPACE_IN_UNSPACED = f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])"
+_WRAPS_ANYWHERE = f"[{_UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"
 # Surrogates, and glyph variants that fonts map to in place of the letter: radicals, ligatures, Arabic forms.
 _VARIANTS = re.compile("[\ud800-\udfff\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefc\ufffe]+")
 _UNTIDY = re.compile(f"[\u05d0-\u06d3\ud800-\udfff\ufb00-\ufffe{_UNSPACED}]")  # one scan spares most text the three
@@ -147,8 +148,8 @@ def tidy(text: str) -> str:
     """Extracted characters as someone would type them."""
     if text.isascii() or not _UNTIDY.search(text):
         return text.strip()
-    if _LETTER_SPACED.search(text):
-        text = _SPACE_IN_UNSPACED.sub("", text)
+    if re.search(_LETTER_SPACED, text):
+        text = re.sub(_SPACE_IN_UNSPACED, "", text)
     return part_scripts(_VARIANTS.sub(_plain, text)).strip()
 
 
@@ -172,7 +173,4 @@ def join_wrapped(before: str, after: str, spaces_kept: bool) -> str:
         return before + " "
     if "가" <= last <= "힣" or "가" <= first <= "힣":
         return before if spaces_kept else before + " "
-    return before if _WRAPS_ANYWHERE.match(last) else before + " "
-
-
-_WRAPS_ANYWHERE = re.compile(f"[{_UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
+    return before if re.match(_WRAPS_ANYWHERE, last) else before + " "

@@ -9,8 +9,7 @@ from itertools import compress
 from typing import NamedTuple
 from zipfile import BadZipFile
 
-from zlib_ng import zlib_ng
-
+from docsluice.readers.expansion import InflateError
 from docsluice.schemas.document import Block, Condition, Document, Grid, Merge, Paragraph, Part, ReadOptions
 from docsluice.schemas.states import Reason, Unreadable
 
@@ -27,7 +26,7 @@ _DAMAGE = (
     OSError,
     NotImplementedError,
     BadZipFile,
-    zlib_ng.error,
+    InflateError,
     struct.error,
 )
 

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from docsluice.readers.sheets import NEAR_COLUMNS, Sheet
 
 Convert = Callable[[str], str]
-Ints, Words, Flags = NDArray[np.intp], NDArray[np.uint64], NDArray[np.bool_]
+Ints = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 
 # How each tag begins, and the tags that may follow it. A name that ends in / is a tag that closes itself.
 _AFTER_CELL = "c c/ /row"
@@ -117,7 +118,7 @@ class _Block:
         self._xml = xml
         padded = xml + b"<" + _PADDING
         self._bytes = np.frombuffer(padded, np.uint8)
-        self._words: Words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
+        self._words: NDArray[np.uint64] = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
         edges = (self._bytes == ord("<")).nonzero()[0]
         opens, ends = edges[:-1], edges[1:]  # a tag ends, with any text after it, where the next opens
         tags = self._tags(opens, ends)
@@ -158,7 +159,7 @@ class _Block:
     def texts(self, cells: Ints) -> list[str]:
         sizes = self.sizes[cells] + 1  # with the < that follows, which no text holds
         positions = np.arange(sizes.sum()) + (self.starts[cells] - sizes.cumsum() + sizes).repeat(sizes)
-        return self._bytes[positions].tobytes().decode().split("<")[:-1]
+        return str(self._bytes[positions].data, "utf-8").split("<")[:-1]
 
     def integers(self, starts: Ints, sizes: Ints) -> tuple[Ints, Flags]:
         """The number at each place, and whether one to eight digits are all that is there."""

@@ -42,14 +42,12 @@ class ReadOptions:
     ocr_languages: str = ""  # Tesseract's names, joined by "+"; empty chooses among those installed
 
 
-@dataclass(slots=True)
-class Heading:
+class Heading(Struct, gc=False):
     text: str
     level: int  # 1 is the outermost
 
 
-@dataclass(slots=True)
-class Paragraph:
+class Paragraph(Struct, gc=False):
     text: str
     tabular: bool = False  # laid out as a table, but its cells could not be told apart
 
