@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
-import orjson
 from opensearchpy import RequestError, helpers
 
 from docsluice.index import opensearch_layout as layout
@@ -25,6 +25,8 @@ PAGE = 1000
 HIT_FIELDS = ("id", "content", "metadata")
 CHUNK_FIELDS = IndexedChunk.__struct_fields__
 CONFLICT, REFUSED = 409, 400
+
+_ENCODER = msgspec.json.Encoder()
 
 
 class OpenSearchIndex(Index):
@@ -57,12 +59,12 @@ class OpenSearchIndex(Index):
 
     def _bulk(self, actions: Iterable[tuple[Json, Json]], *, wait: bool = False) -> list[int]:
         """The status of each item. A bulk reply is 200 even when its items failed."""
-        lines = [orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE) for action in actions for line in action]
+        lines = list(chain.from_iterable(actions))
         if not lines:
             return []
         with translating_errors():
             reply = self.client.bulk(
-                body=b"".join(lines),
+                body=_ENCODER.encode_lines(lines),
                 index=self.all,
                 require_alias=True,  # or a deleted index would come back as a bare one
                 refresh="wait_for" if wait else "false",
@@ -251,7 +253,8 @@ def _head(record: Record) -> tuple[Json, Json]:
             "published_at": record.published_at,
             "pending_since": None if record.finished else record.pending_since,
         },
-        "record": msgspec.to_builtins(record),
+        "record": record,
+        **layout.NO_TEXT,
     }
 
 
@@ -260,7 +263,7 @@ def _staging(batch: Batch) -> Iterator[tuple[Json, Json]]:
     routing = digest(doc_id)
     place = {"build": build, "batch": first}
     if first == 1:
-        parent = {"relation": "build", "metadata": {"doc_id": doc_id}, **place}
+        parent = {"relation": "build", "metadata": {"doc_id": doc_id}, **place, **layout.NO_TEXT}
         yield {"create": {"_id": build, "routing": routing}}, parent
     relation = {"name": "chunk", "parent": build}
     for chunk in batch.chunks:

@@ -16,6 +16,8 @@ CHUNK: Json = {"term": {"relation": "chunk"}}
 HAS_HEAD: Json = {"has_child": {"type": "head", "query": {"match_all": {}}}}
 IN_LIVE_BUILD: Json = {"has_parent": {"parent_type": "build", "query": HAS_HEAD}}
 LIVE: Json = {"bool": {"filter": [CHUNK, IN_LIVE_BUILD]}}
+# Builds and heads have this. Lucene writes a text field a third faster if no entry of the index lacks it.
+NO_TEXT: Json = {"content": ""}
 
 _KEYWORD = {"type": "keyword", "ignore_above": 8191}
 # LlamaIndex filters on `.keyword`. Without it, its "not equal" would let everything through.
@@ -49,10 +51,10 @@ def _analyzer(pairs: str, *char_filters: str) -> Json:
 def definition(shards: int, *, vectors: bool = False) -> Json:
     """`vectors` allows a neighbour graph, and needs the k-NN plug-in."""
     # The standard tokenizer leaves "API를" and whole Thai sentences as one word each.
-    # The pattern opens with one class, so that text in other scripts costs one test a letter.
+    # The pattern opens with one range that spans these scripts, so that most other text costs one test a letter.
     hangul, other, latin = words.HANGUL, words.SOUTHEAST_ASIAN, "0-9A-Za-z"
-    run_beside_latin = f"(?<![{hangul}].)(?:(?<=[{latin}].)[{hangul}]*|[{hangul}]*+(?=[{latin}]))"
-    breaks = f"[{hangul}{other}](?:(?<=[{other}])|{run_beside_latin})"
+    run_beside_latin = f"(?<![{hangul}].)(?<=[{hangul}])(?:(?<=[{latin}].)[{hangul}]*|[{hangul}]*+(?=[{latin}]))"
+    breaks = f"[{other[0]}-{hangul[-1]}](?:{run_beside_latin}|(?<=[{other}]))"
     return {
         "settings": {
             "number_of_shards": shards,
