@@ -128,7 +128,12 @@ def results(task: Task, call: Future[list[Output]], settings: Settings) -> list[
     try:
         return call.result()
     except Unreadable as refusal:
-        return [_refusal(Build(task.job, setup=setup(settings)), refusal.reason, refusal.detail)]
+        return [stopped(task, refusal, settings)]
+
+
+def stopped(task: Task, refusal: Unreadable, settings: Settings) -> Outcome:
+    """For a file on which the sandbox gave up."""
+    return _refusal(Build(task.job, setup=setup(settings)), refusal.reason, refusal.detail)
 
 
 @functools.cache

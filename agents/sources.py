@@ -4,7 +4,6 @@ import os
 import stat
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from docsluice.agents import s3
@@ -81,13 +80,14 @@ def _download(uri: str, allowed: Sequence[str], up_to: float, settings: "Setting
     return data
 
 
-def _resolve(uri: str, allowed: Sequence[str]) -> Path:
+def _resolve(uri: str, allowed: Sequence[str]) -> str:
     path = uris.local_path(uri)
     if not path.startswith("/") or path.startswith("//") or "\0" in path:
         raise NotFetched(Reason.NOT_ALLOWED, "a file URI must be file:/// and an absolute path, with no host")
-    real = Path(os.path.realpath(path))
+    real = os.path.realpath(path)
     folders = (uris.local_path(entry) if entry.startswith("file:") else entry for entry in allowed)
-    if not any(real.is_relative_to(os.path.realpath(folder)) for folder in folders if "://" not in folder):
+    roots = (os.path.realpath(folder).rstrip("/") + "/" for folder in folders if "://" not in folder)
+    if not any(map(f"{real}/".startswith, roots)):
         raise NotFetched(Reason.NOT_ALLOWED, "with links resolved, the file is outside DOCSLUICE_ALLOW")
     return real
 

@@ -2,13 +2,13 @@
 
 import hashlib
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
 import orjson
 
 from docsluice.schemas.events import FileArrived
-from docsluice.schemas.records import Record
 
 T = TypeVar("T")
 
@@ -30,14 +30,19 @@ def digest(*values: object) -> str:
 
 
 def decode(raw: bytes | str | None, kind: type[T]) -> T:
-    if raw and kind is Record:  # a scan reads every one; in one step that takes half the time
-        with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(raw, type=kind)
+    if raw and kind is not FileArrived:  # one step takes half the time; the two below say better what is wrong
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return _decoder(kind).decode(raw)  # type: ignore[no-any-return,arg-type]
     try:
         fields = orjson.loads(raw or b"")
     except orjson.JSONDecodeError as error:
         raise Undecodable(f"not JSON: {error}") from None
     return convert(fields, kind)
+
+
+@cache
+def _decoder(kind: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)
 
 
 def convert(fields: Any, kind: type[T]) -> T:

@@ -14,6 +14,9 @@ Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
+# A request costs far more than an item in it. So the more items a batch had, the longer the next one is left to grow.
+PAUSE, LONGEST_PAUSE = 0.04, 0.3  # seconds
+
 
 async def outlasting_outages(
     attempt: Callable[[], Awaitable[Result]],
@@ -50,16 +53,17 @@ class Batcher(Generic[Item, Result]):
         *,
         size: int,
         at_once: int,
-        spacing: float,
     ) -> None:
-        self._stage, self._on_wait, self._size, self._spacing = stage, on_wait, size, spacing
+        self._stage, self._on_wait, self._size = stage, on_wait, size
         self._queue: asyncio.Queue[tuple[Item, asyncio.Future[Result]]] = asyncio.Queue()
         self._turn = asyncio.Lock()
+        self._pause: asyncio.TimerHandle | None = None
         self._runners = [asyncio.create_task(self._run()) for _ in range(at_once)]
 
     def submit(self, item: Item) -> asyncio.Future[Result]:
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._queue.put_nowait((item, future))
+        self._resume_if_full()
         return future
 
     async def _run(self) -> None:
@@ -67,10 +71,19 @@ class Batcher(Generic[Item, Result]):
             await self._turn.acquire()
             batch = [await self._queue.get()]
             batch += [self._queue.get_nowait() for _ in range(min(self._queue.qsize(), self._size - 1))]
-            # A pause before the next batch lets it grow, unless a full one is waiting.
-            pause = self._spacing if self._queue.qsize() < self._size else 0
-            asyncio.get_running_loop().call_later(pause, self._turn.release)
+            self._pause = asyncio.get_running_loop().call_later(min(PAUSE * len(batch), LONGEST_PAUSE), self._resume)
+            self._resume_if_full()
             await self._settle(batch)
+
+    def _resume_if_full(self) -> None:
+        if self._queue.qsize() >= self._size:
+            self._resume()
+
+    def _resume(self) -> None:
+        if self._pause:
+            self._pause.cancel()
+            self._pause = None
+            self._turn.release()
 
     async def _settle(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
         items = [item for item, _ in batch]

@@ -9,7 +9,8 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import faust
@@ -20,6 +21,8 @@ from docsluice.agents import faults
 
 log = logging.getLogger(__name__)
 log.setLevel(logging.WARNING)  # Faust's classes log each step of their lives to the module that defines them
+
+PAUSE, LONGEST_PAUSE = 0.008, 0.12  # seconds after a request: for each event in it, and in all
 
 
 def restart(why: str) -> NoReturn:
@@ -49,6 +52,8 @@ class SafeConsumer(driver.Consumer):
         self.confirmed = 0.0  # when the group last said that we belong to it
         self._next: dict[TP, int] = {}
         self._generation: int | None = None
+        self._delivery: Awaitable[Any] | None = None
+        self._cut_short: asyncio.Timeout | None = None
         deliver = self.callback
 
         def track(message: Message) -> Awaitable[Any]:
@@ -56,9 +61,28 @@ class SafeConsumer(driver.Consumer):
             if self.app.topics.acks_enabled_for(message.topic):
                 self.open[message.tp].add(message.offset)
                 self._next[message.tp] = message.offset + 1
-            return deliver(message)
+            self._delivery = deliver(message)
+            return self._delivery
 
         self.callback = track
+
+    async def wait_first(self, *coros: Any, timeout: Any = None) -> Any:
+        """Faust starts four tasks for each event, only so that a rebalance can cut its delivery short."""
+        if coros[0] is not self._delivery or self.suspend_flow.is_set():
+            return await super().wait_first(*coros, timeout=timeout)
+        delivery, suspension = coros
+        suspension.close()
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as self._cut_short:
+                    await delivery
+        finally:
+            self._cut_short = None
+
+    def stop_flow(self) -> None:
+        super().stop_flow()
+        if self._cut_short and not self._cut_short.expired():
+            self._cut_short.reschedule(0)
 
     def _new_offset(self, tp: TP) -> int | None:
         # Faust commits past events that are running, or that it dropped.
@@ -110,11 +134,17 @@ class FencedProducer(driver.Producer):
         sender = self._ensure_producer()._sender
         send = sender._send_produce_req
 
-        async def fenced(node_id: int, batches: Iterable[TP]) -> Any:
+        async def fenced(node_id: int, batches: Mapping[TP, Any]) -> None:
             # A worker that was frozen would overwrite its successor's values.
             if any(tp.topic in app.tables.changelog_topics for tp in batches):
                 await app.consumer.still_owner()
-            return await send(node_id, batches)
+            await send(node_id, batches)
+            # A request costs far more than the events in it. A linger would delay the events of an idle worker too.
+            if all(batch._builder.size() < app.conf.producer_max_batch_size // 4 for batch in batches.values()):
+                events = sum(batch.record_count for batch in batches.values())
+                sender._in_flight.add(node_id)
+                await asyncio.sleep(min(PAUSE * events, LONGEST_PAUSE))
+                sender._in_flight.remove(node_id)
 
         sender._send_produce_req = fenced
 
@@ -156,7 +186,8 @@ async def consume(stream: Any, handle: Handler, window: int, running: set[asynci
 
     async def settle(event: Any, rest: Iterable[Awaitable[Any]]) -> None:
         try:
-            await asyncio.gather(*rest)
+            for each in rest:
+                await each
         except Exception as error:
             restart(faults.report(log, "finishing an event", error))
         stream.app.consumer.open[event.message.tp].discard(event.message.offset)

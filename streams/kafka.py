@@ -1,12 +1,14 @@
 """Plain Kafka clients: security, creating topics, and reading how far each role has come."""
 
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.partitioner import murmur2
 
 from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import SetupError, Unavailable
@@ -25,6 +27,14 @@ def tls_context(settings: Settings) -> ssl.SSLContext | None:
     except OSError as error:
         raise SetupError(f"cannot load kafka_ca, kafka_cert or kafka_key: {error}") from None
     return context
+
+
+_key_hash = lru_cache(1 << 13)(murmur2)  # it is pure Python, and a document's events share their keys
+
+
+def partition_of(key: bytes | None, partitions: Sequence[int], _available: Sequence[int]) -> int:
+    """As Kafka's default partitioner places a key."""
+    return partitions[int(_key_hash(key or b"") & 0x7FFFFFFF) % len(partitions)]
 
 
 def brokers(settings: Settings) -> list[str]:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import faust
-from aiokafka.partitioner import DefaultPartitioner
 from faust.types import TP
 from faust.types import Message as Received
 
@@ -23,7 +22,8 @@ from docsluice.index import Index
 from docsluice.schemas.codec import Undecodable, decode, encode
 from docsluice.schemas.events import ChunkResults, DeadLetter, FileArrived, Job, Opened, Outcome, Parsed, Rank, Tick
 from docsluice.schemas.settings import Settings
-from docsluice.streams import kafka, metrics, topics
+from docsluice.schemas.states import Unreadable
+from docsluice.streams import kafka, metrics, reading, topics
 from docsluice.streams.batching import Batcher, outlasting_outages
 from docsluice.streams.faust_overrides import DurableTable, consume, harden
 from docsluice.streams.journal import JournaledIndex
@@ -32,6 +32,8 @@ from docsluice.streams.topics import Event, Message, Role, Topic
 log = logging.getLogger(__name__)
 
 Pending = Iterable[Awaitable[Any]]
+
+TURNS_FOR_LATER_ROLES = 4
 
 
 @dataclass
@@ -116,20 +118,21 @@ class IndexAgent(Agent):
         await super().start()
 
     @abstractmethod
-    async def process(self, received: Received) -> Sequence[Event]: ...
+    async def process(self, received: Received) -> Sequence[Message]: ...
 
     async def handle(self, received: Received) -> Pending:
         return [self._finish(received)]
 
     async def deliver(self, messages: Iterable[Message]) -> None:
-        await asyncio.gather(*await self.send(messages))
+        for acknowledgement in await self.send(messages):
+            await acknowledgement
 
     async def _finish(self, received: Received) -> None:
         try:
-            events = await self.process(received)
+            messages = await self.process(received)
         except Exception as error:
-            events = [self.dead_letter(received, error)]
-        await self.deliver(map(topics.message, events))
+            messages = [topics.message(self.dead_letter(received, error))]
+        await self.deliver(messages)
         metrics.time_stage(self.role, received.timestamp)
         self.note_progress()
 
@@ -139,16 +142,22 @@ class Intake(IndexAgent):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.window = context.sandbox.width * (64 if self.role is Role.INTAKE else 1)
+        self.window = context.sandbox.width * (128 if self.role is Role.INTAKE else 1)
         self._admit: Batcher[Job, intake.Task | Outcome] = Batcher(
             lambda jobs: intake.admit(self.index, jobs, time.time()),
             self.note_progress,
-            size=256,
+            size=self.window // 4 or 1,
             at_once=1,
-            spacing=0.05,
         )
 
-    async def process(self, received: Received) -> Sequence[Event]:
+    async def handle(self, received: Received) -> Pending:
+        # Faust gives each role one event in a turn of the loop, and a file makes several for the later roles.
+        # Without more turns than intake, they would fall behind whenever the worker is busy.
+        for _ in range(TURNS_FOR_LATER_ROLES):
+            await asyncio.sleep(0)
+        return await super().handle(received)
+
+    async def process(self, received: Received) -> Sequence[Message]:
         if received.topic == Topic.FILE_ARRIVED.named(self.settings.name):
             event = decode(received.value, FileArrived)
             metrics.count(event)
@@ -159,14 +168,15 @@ class Intake(IndexAgent):
             job = decode(received.value, Job)
         task = await self._admit.submit(job)
         if isinstance(task, Outcome):
-            return [task]
+            return [topics.message(task)]
 
-        async def read() -> Sequence[Event]:
-            call = self.context.sandbox.submit(intake.read, task, self.settings, slow=job.slow)
-            await asyncio.gather(asyncio.wrap_future(call), return_exceptions=True)
-            return intake.results(task, call, self.settings)
+        def read() -> Awaitable[list[Message]]:
+            return asyncio.wrap_future(self.context.sandbox.submit(reading.read, task, self.settings, slow=job.slow))
 
-        return await outlasting_outages(read, self.note_progress)
+        try:
+            return await outlasting_outages(read, self.note_progress)
+        except Unreadable as refusal:
+            return [topics.message(intake.stopped(task, refusal, self.settings))]
 
 
 class SlowLane(Intake):
@@ -186,13 +196,12 @@ class Enrich(IndexAgent):
             self.note_progress,
             size=size,
             at_once=at_once,
-            spacing=0.1 if size > 1 else 0,
         )
 
-    async def process(self, received: Received) -> Sequence[Event]:
+    async def process(self, received: Received) -> Sequence[Message]:
         results = await self._enrich.submit(decode(received.value, Parsed))
         metrics.count(results)
-        return [results]
+        return [topics.message(results)]
 
 
 class Publish(IndexAgent):
@@ -202,7 +211,7 @@ class Publish(IndexAgent):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         # A batch waits up to a second for the index's next refresh, so enough run at once to cover that.
-        self._publish = Batcher(self._settle, self.note_progress, size=256, at_once=10, spacing=0.125)
+        self._publish = Batcher(self._settle, self.note_progress, size=256, at_once=10)
 
     def _settle(self, outcomes: Sequence[Outcome]) -> list[Event]:
         settled = publish(self.index, outcomes, self.settings, time.time())
@@ -210,8 +219,8 @@ class Publish(IndexAgent):
             metrics.count(each)
         return [each.verdict for each in settled]
 
-    async def process(self, received: Received) -> Sequence[Event]:
-        return [await self._publish.submit(decode(received.value, Outcome))]
+    async def process(self, received: Received) -> Sequence[Message]:
+        return [topics.message(await self._publish.submit(decode(received.value, Outcome)))]
 
     @property
     def leads(self) -> bool:
@@ -229,7 +238,7 @@ class Publish(IndexAgent):
 
 class Completeness(Agent):
     role = Role.COMPLETENESS
-    window = 64
+    window = 512
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -282,7 +291,7 @@ class Completeness(Agent):
         partitions, due = list(range(self.context.table_partitions)), defaultdict(list)
         for key, stored in self.table.items():
             if completeness.is_due(decode(stored, completeness.Entry), caught_up, self.settings.deadline_seconds):
-                due[DefaultPartitioner()(key, partitions, partitions)].append(key.decode())
+                due[kafka.partition_of(key, partitions, partitions)].append(key.decode())
         ticks = [Tick(caught_up, ids[start : start + 20]) for ids in due.values() for start in range(0, len(ids), 20)]
         await asyncio.gather(*await self.send(map(topics.message, ticks)))
 
@@ -323,7 +332,8 @@ def _app(role: Role, context: Context) -> faust.App:
         stream_wait_empty=has_table,  # elsewhere an event handled twice does no harm, and may take an hour
         stream_recovery_delay=0,
         stream_processing_timeout=86_400,
+        producer_partitioner=kafka.partition_of,
         producer_max_batch_size=256 * 1024,
-        producer_linger=0.02,  # a request costs far more than an event in it
+        producer_linger=0,
     )
     return harden(app)

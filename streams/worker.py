@@ -14,6 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import uvloop
+
 from docsluice.agents import faults
 from docsluice.agents.sandbox import Sandbox
 from docsluice.index import open_index
@@ -39,6 +41,8 @@ def run(settings: Settings, roles: Collection[Role]) -> None:
         )
     if not settings.allowed:
         raise UsageError("set DOCSLUICE_ALLOW to the folders and URI prefixes that this worker may read")
+    gc.set_threshold(20_000)  # the default would walk thousands of open events again and again
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # also for the loops of Faust's own threads
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     loop.set_default_executor(ThreadPoolExecutor(32))

@@ -9,6 +9,7 @@ import os
 import sys
 from pathlib import Path
 
+import uvloop
 from faust.types import TP
 
 from docsluice.schemas import settings
@@ -86,6 +87,15 @@ async def spring():
     app.rebalancing = False
     assert await eventually(lambda: b"early" in probe.seen)
 
+    # We deliver events without Faust's four tasks, and a rebalance must still be able to cut a delivery short.
+    app.flow_control.suspend()
+    await send(b"blocked")
+    assert await eventually(lambda: consumer._cut_short)
+    consumer.stop_flow()
+    assert await eventually(lambda: not consumer._cut_short, 3)
+    app.flow_control.resume()
+    consumer.resume_flow()
+
     # As after a freeze: the group has moved on to a generation that this worker has not heard of.
     evicted = "an evicted worker does not write the changelog"
     faust_overrides.restart = lambda why: os._exit(report(survived | {evicted: "evicted" in why}))
@@ -103,7 +113,7 @@ def report(survived):
 if __name__ == "__main__":
     if sys.argv[1] == "stock":
         remove_overrides()
-    loop = asyncio.new_event_loop()
+    loop = uvloop.new_event_loop()
     asyncio.set_event_loop(loop)
     try:
         report(loop.run_until_complete(spring()))
