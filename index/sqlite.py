@@ -3,10 +3,11 @@
 import sqlite3
 import threading
 from array import array
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from heapq import nlargest
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ COMMIT;
 """
 HIT = "chunks.build, chunks.number, chunks.content, chunks.metadata"
 CHUNK = f"{HIT}, chunks.embedding"
-COMPARED_AT_ONCE = 2048
+COMPARED_AT_ONCE, ASKED_AT_ONCE, ROWS_AT_ONCE = 2048, 512, 64
 
 
 def location(settings: Settings) -> Path:
@@ -97,16 +98,26 @@ class SqliteIndex(Index):
     def close(self) -> None:
         self._db.close()
 
+    def _of_records(self, column: str, doc_ids: Iterable[str]) -> Iterator[tuple[str, Any]]:
+        rest = iter(doc_ids)
+        while some := list(islice(rest, ASKED_AT_ONCE)):
+            yield from self._all(f"SELECT doc_id, {column} FROM records WHERE doc_id IN ({_marks(some)})", *some)
+
     def get(self, doc_ids: Collection[str]) -> dict[str, Record]:
-        found = (self._all("SELECT body FROM records WHERE doc_id = ?", doc_id) for doc_id in doc_ids)
-        return {doc_id: decode(rows[0][0], Record) for doc_id, rows in zip(doc_ids, found, strict=True) if rows}
+        return {doc_id: decode(body, Record) for doc_id, body in self._of_records("body", doc_ids)}
 
     def put(self, records: Sequence[Record], *, wait: bool = False) -> set[str]:
-        sql = """INSERT OR REPLACE INTO records SELECT :doc_id, :version, :state, :reason, :project, :updated,
-                 :retry_at, :live, :body
-                 WHERE :version > coalesce((SELECT version FROM records WHERE doc_id = :doc_id), 0)"""
         with self._writing() as db:
-            return {record.doc_id for record in records if not db.execute(sql, _columns(record)).rowcount}
+            versions = dict(self._of_records("version", (record.doc_id for record in records)))
+            rows, lost = [], set()
+            for record in records:
+                if record.version > versions.get(record.doc_id, 0):
+                    versions[record.doc_id] = record.version
+                    rows.append(_columns(record))
+                else:
+                    lost.add(record.doc_id)
+            _insert(db, "INSERT OR REPLACE INTO records", rows)
+        return lost
 
     def records(
         self, state: State | None = None, project: str | None = None, *, after: str = "", limit: int | None = None
@@ -147,12 +158,12 @@ class SqliteIndex(Index):
                     vector = array("f", chunk.embedding).tobytes() if chunk.embedding else None
                     rows.append((last_id, build, number, chunk.content, orjson.dumps(chunk.metadata), vector))
                     texts.append(_searchable(last_id, chunk.content, chunk.metadata))
-            db.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)", rows)
+            _insert(db, "INSERT INTO chunks", rows)
             db.executemany("INSERT INTO words (rowid, text, file_name) VALUES (?, ?, ?)", texts)
         return set()
 
     def chunks(self, build: Build, numbers: Sequence[int] | None = None) -> list[IndexedChunk]:
-        only = "1" if numbers is None else f"number IN ({', '.join('?' * len(numbers))})"
+        only = "1" if numbers is None else f"number IN ({_marks(numbers)})"
         sql = f"SELECT {CHUNK} FROM chunks WHERE build = ? AND {only} ORDER BY number"
         rows = self._all(sql, build.id, *(numbers or ()))
         return [_chunk(*row) for row in rows]
@@ -184,7 +195,7 @@ class SqliteIndex(Index):
             db.executemany("INSERT INTO words (rowid, text, file_name) VALUES (?, ?, ?)", texts)
 
     def matching(self, query: str, limit: int, project: str | None) -> list[Hit]:
-        quoted = (words.spaced(phrase).replace('"', '""').replace("\0", " ") for phrase in words.phrases(query))
+        quoted = (words.spelt_out(phrase).replace('"', '""').replace("\0", " ") for phrase in words.phrases(query))
         match = " OR ".join(f'"{phrase}"' for phrase in quoted) or '""'
         where, values = _where(project=project)
         sql = f"""SELECT -bm25(words), {HIT} FROM words CROSS JOIN chunks ON chunks.id = words.rowid
@@ -216,22 +227,28 @@ def _where(**wanted: str | None) -> tuple[str, list[str]]:
     return " AND ".join(f"{column} = ?" for column in given) or "1", list(given.values())
 
 
-def _columns(record: Record) -> dict[str, object]:
-    return {
-        "doc_id": record.doc_id,
-        "version": record.version,
-        "state": record.status.state,
-        "reason": record.status.reason,
-        "project": record.job.event.project,
-        "updated": record.updated,
-        "retry_at": record.retry_at,
-        "live": record.live.id if record.live else None,
-        "body": encode(record),
-    }
+def _marks(values: Sized) -> str:
+    return ",".join("?" * len(values))
+
+
+def _insert(db: sqlite3.Connection, command: str, rows: Sequence[tuple[object, ...]]) -> None:
+    """Many rows a statement: after each one, this thread must win the interpreter back from those that feed readers."""
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[start : start + ROWS_AT_ONCE]
+        db.execute(f"{command} VALUES {','.join([f'({_marks(some[0])})'] * len(some))}", list(chain(*some)))
+
+
+def _columns(record: Record) -> tuple[object, ...]:
+    status, live = record.status, record.live.id if record.live else None
+    standing = status.state.value, status.reason and status.reason.value, record.job.event.project
+    return record.doc_id, record.version, *standing, record.updated, record.retry_at, live, encode(record)
+
+
+_spaced_name = lru_cache(16)(words.spaced)
 
 
 def _searchable(row_id: int, content: str, metadata: dict[str, Any]) -> tuple[int, str, str]:
-    return row_id, words.spaced(content), words.spaced(metadata["file_name"])
+    return row_id, words.spaced(content), _spaced_name(metadata["file_name"])
 
 
 def _chunk(build: str, number: int, content: str, metadata: bytes, vector: bytes | None = None) -> IndexedChunk:
