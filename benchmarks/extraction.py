@@ -1,11 +1,12 @@
 """`docsluice inspect --json` against extractors that only read, on the files that both sides can read."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 from urllib.request import url2pathname
 
 import orjson
@@ -21,12 +22,21 @@ GROUPS = {
     "Text and markup": {".txt", ".md", ".html", ".htm", ".csv", ".tsv"},
 }
 FAST_PEERS = ("xberg", "anydoc", "Tika")
+ROUNDS = 3
 SLOW_PEER_STRIDE = 3
 OVERALL_TARGETS = {"xberg": 2, "Tika": 2, "Unstructured": 10}
 GROUP_TARGETS = {"PDFs": 1, "Workbooks": 1}
 OTHER_GROUPS_TARGET = 1 / 3
 
 Times = dict[str, dict[Path, float]]  # by peer and file
+Ours = dict[frozenset[Path], tuple[float, float]]  # for a set of files, all of the time and that of starting
+
+
+class Row(NamedTuple):
+    label: str
+    files: frozenset[Path]
+    peers: list[str]
+    target: float | None
 
 
 def on_folder(folder: Path) -> None:
@@ -45,7 +55,8 @@ def against_slow_peers(folder: Path) -> None:
     with ThreadPoolExecutor() as threads:
         times = list(threads.map(lambda peer: peers.seconds_by_file(peer, files, small), names))
     for peer, seconds in zip(names, times, strict=True):
-        _compare("Folder, sample", seconds.keys(), small, {peer: seconds}, OVERALL_TARGETS.get(peer))
+        row = Row("Folder, sample", frozenset(seconds), [peer], OVERALL_TARGETS.get(peer))
+        _report(row, [({peer: seconds}, _time_ours([row], small))])
 
 
 @cache
@@ -56,15 +67,22 @@ def published(folder: Path) -> list[Path]:
 
 
 def _against_fast_peers(label: str, files: Sequence[Path], small: Sequence[Path]) -> None:
-    # A JVM needs far more warming up than an import does.
-    times = {peer: peers.seconds_by_file(peer, files, files if peer == "Tika" else small) for peer in FAST_PEERS}
-    for peer in ("xberg", "Tika"):
-        _compare(f"{label}, all", times[peer].keys(), small, {peer: times[peer]}, OVERALL_TARGETS[peer])
+    """The two sides take turns, as a shared machine's speed drifts from one minute to the next."""
+
+    def time_peers() -> Times:
+        # A JVM needs far more warming up than an import does.
+        return {peer: peers.seconds_by_file(peer, files, files if peer == "Tika" else small) for peer in FAST_PEERS}
+
+    times = time_peers()
+    rows = [Row(f"{label}, all", frozenset(times[peer]), [peer], OVERALL_TARGETS[peer]) for peer in ("xberg", "Tika")]
     for group, suffixes in GROUPS.items():
-        members = {file for file in files if file.suffix.lower() in suffixes}
-        rivals = {peer: seconds for peer, seconds in times.items() if 2 * len(members & seconds.keys()) > len(members)}
-        if rivals and (shared := members.intersection(*rivals.values())):
-            _compare(f"{label}, {group}", shared, small, rivals, GROUP_TARGETS.get(group, OTHER_GROUPS_TARGET))
+        members = frozenset(file for file in files if file.suffix.lower() in suffixes)
+        rivals = [peer for peer, seconds in times.items() if 2 * len(members & seconds.keys()) > len(members)]
+        if rivals and (shared := members.intersection(*map(times.get, rivals))):
+            rows.append(Row(f"{label}, {group}", shared, rivals, GROUP_TARGETS.get(group, OTHER_GROUPS_TARGET)))
+    rounds = [(time_peers() if number else times, _time_ours(rows, small)) for number in range(ROUNDS)]
+    for row in rows:
+        _report(row, rounds)
 
 
 def smallest(files: Collection[Path]) -> list[Path]:
@@ -73,26 +91,28 @@ def smallest(files: Collection[Path]) -> list[Path]:
     return list({file.suffix.lower(): file for file in by_size}.values())
 
 
-def _compare(label: str, files: Collection[Path], small: Sequence[Path], times: Times, target: float | None) -> None:
-    totals = sorted((sum(seconds[file] for file in files), peer) for peer, seconds in times.items())
-    whole = _inspect(frozenset(files))
-    suffixes = {file.suffix.lower() for file in files}
-    running = whole - _inspect(frozenset(file for file in small if file.suffix.lower() in suffixes))
-    fastest = totals[0][0]
-    ours, ratios = f"{whole:.2f} s", f"{fastest / whole:.2f}x"
-    verdict = measure.at_least(fastest / whole, target) if target else ""
-    if running > whole / 10:  # or it is lost in the noise of starting
-        ours, ratios = f"{ours}; {running:.2f} s", f"{ratios}; {fastest / running:.2f}x"
-        if target and fastest / whole < target <= fastest / running:
-            verdict += ", met without start-up"
-    theirs = ", ".join(f"{peer} {seconds:.2f} s" for seconds, peer in totals)
-    report(f"{label} ({len(files)})", ours, theirs, ratios, verdict)
-
-
-@cache
-def _inspect(files: frozenset[Path]) -> float:
-    def once() -> float:
+def _time_ours(rows: Sequence[Row], small: Sequence[Path]) -> Ours:
+    def inspect(files: Iterable[Path]) -> float:
         return measure.run(DOCSLUICE, "inspect", "--json", *sorted(files)).cpu
 
-    first = once()
-    return first if first > 1 else median([first, once(), once()])
+    def start_up(files: frozenset[Path]) -> float:
+        suffixes = {file.suffix.lower() for file in files}
+        return inspect(file for file in small if file.suffix.lower() in suffixes)
+
+    return {files: (inspect(files), start_up(files)) for files in {row.files for row in rows}}
+
+
+def _report(row: Row, rounds: Sequence[tuple[Times, Ours]]) -> None:
+    totals = sorted(
+        (median(sum(times[peer][file] for file in row.files) for times, _ in rounds), peer) for peer in row.peers
+    )
+    whole, starting = map(median, zip(*(ours[row.files] for _, ours in rounds), strict=True))
+    fastest, running = totals[0][0], whole - starting
+    seconds, ratios = f"{whole:.2f} s", f"{fastest / whole:.2f}x"
+    verdict = measure.at_least(fastest / whole, row.target) if row.target else ""
+    if running > whole / 10:  # or it is lost in the noise of starting
+        seconds, ratios = f"{seconds}; {running:.2f} s", f"{ratios}; {fastest / running:.2f}x"
+        if row.target and fastest / whole < row.target <= fastest / running:
+            verdict += ", met without start-up"
+    theirs = ", ".join(f"{peer} {total:.2f} s" for total, peer in totals)
+    report(f"{row.label} ({len(row.files)})", seconds, theirs, ratios, verdict)

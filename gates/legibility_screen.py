@@ -4,7 +4,8 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 from functools import cache
-from zlib import adler32
+
+from zlib_ng.zlib_ng import adler32
 
 from docsluice.gates.language_data import language_data
 
