@@ -73,14 +73,16 @@ def _pieces(archive: bytes, member: zipfile.ZipInfo, size: int) -> Iterator[byte
             return
 
 
-def inflate(packed: bytes, limit: int = MAX_BODY_BYTES) -> bytes:
-    """Expand a raw deflate stream, which must be whole."""
+def inflate(packed: bytes, limit: int = MAX_BODY_BYTES, *, checked: bool = False) -> bytes:
+    """Expand a raw deflate stream, which must be whole. `checked`: a checksum may follow it, as in gzip."""
     inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS)
     data = inflater.decompress(packed, limit + 1)
     if len(data) > limit:
         raise too_large(MAX_BODY_BYTES)
     if not inflater.eof:
         raise InflateError("the stream is cut short")
+    if checked and int.from_bytes(inflater.unused_data[:4], "little") not in (0, zlib_ng.crc32(data)):
+        raise InflateError("the stream does not match its checksum")
     return data
 
 

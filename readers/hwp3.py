@@ -56,7 +56,7 @@ LETTERS = _Letters()
 def read(data: bytes, options: ReadOptions) -> Document:
     compressed, _, extra = struct.unpack_from("<BBH", data, 30 + 124)
     body = data[HEADER_BYTES + extra :]
-    stream = _Stream(inflate(body) if compressed else body, Outline())
+    stream = _Stream(inflate(body, checked=True) if compressed else body, Outline())
     for _ in range(7):  # font names, for each script
         stream.take(40 * stream.number(2))
     stream.take((20 + CHARACTER_SHAPE_BYTES + PARAGRAPH_SHAPE_BYTES) * stream.number(2))  # styles

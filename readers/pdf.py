@@ -15,6 +15,7 @@ import pypdfium2.raw as raw
 from docsluice.readers import pdf_native as native
 from docsluice.readers.pdf_annotations import annotations, wide_string
 from docsluice.readers.pdf_drawing import Drawing, survey
+from docsluice.readers.pdf_holes import has_hole
 from docsluice.readers.pdf_lattice import Lattice, find_lattices
 from docsluice.readers.pdf_prose import Typesetter, settle_hyphens, title_key
 from docsluice.readers.pdf_scans import has_ocr_layer, unread_writing
@@ -43,13 +44,16 @@ def read(data: bytes, options: ReadOptions) -> Document:
         settle_hyphens(parts)
         reader.typesetter.mark_headings(parts)
         sound = raw.FPDF_DocumentHasValidCrossReferenceTable(pdf)
-    sound = sound and not has_damaged_stream(data, fonts=reader.drops_glyphs or _LOST_SECTOR in data)
+    has_zeros = _LOST_SECTOR in data
+    sound = sound and not has_damaged_stream(data, fonts=reader.drops_glyphs or has_zeros)
     if suspects := reader.empty_pages if sound else range(1, len(parts) + 1):
         from docsluice.readers.pdf_structure import damaged_pages
 
         for number in damaged_pages(data, suspects):
             parts[number - 1] = Part("page", number, condition=Condition.FAILED)
     conditions = {part.condition for part in parts}
+    if has_zeros and Condition.FAILED not in conditions and has_hole(data):
+        raise Unreadable(Reason.CORRUPT, "part of the PDF is overwritten with zeros, as by a failed copy or download")
     if reader.cover and Condition.READ in conditions and parts[0].condition is Condition.SCANNED:
         parts[0].condition = Condition.READ if parts[0].blocks else Condition.BLANK
     elif conditions == {Condition.BLANK}:

@@ -27,15 +27,20 @@ def has_damaged_stream(data: bytes, *, fonts: bool) -> bool:
     return False
 
 
-def inflates(compressed: bytes) -> bool:
-    """Sound files may leave out the checksum or the last block, but do not get the checksum wrong."""
+def inflates(compressed: bytes, *, proven: bool = False) -> bool:
+    """Sound files may leave out the checksum or the last block, but do not get the checksum wrong.
+
+    With `proven`, only a checksum that is right, and ends the data, will do.
+    """
     inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS)
     rest, checksum = compressed[2:], 1
     try:
         while not inflater.eof and (content := inflater.decompress(rest, _STEP)):
             rest, checksum = inflater.unconsumed_tail, zlib_ng.adler32(content, checksum)
     except InflateError:
-        return compressed.rstrip(b"\r\n").endswith(b"\0\0\xff\xff")
+        return not proven and compressed.rstrip(b"\r\n").endswith(b"\0\0\xff\xff")
+    if proven:
+        return inflater.unused_data[:4] == checksum.to_bytes(4) and not inflater.unused_data[4:].strip()
     if not inflater.eof:
         return len(compressed) < 8 or b"\0\0\xff\xff" in compressed[-10:]
     stored = inflater.unused_data[:4]

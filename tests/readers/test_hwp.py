@@ -1,5 +1,6 @@
 """HWP 5, HWPX and HWP 3."""
 
+import gzip
 import struct
 import zlib
 
@@ -128,6 +129,15 @@ def test_hwp3():
     data = hwp3(hwp3_list("안내 A", struct.pack("<2H", 0x4000, 0x3438) + note + box))
     assert outline(*read(data, "a.hwp").parts) == ["안내 A伽※", GRID, "세금 포함"]
     assert refusal(data[:-60], "a.hwp").reason == "corrupt"
+
+
+def test_hwp3_text_that_fails_its_checksum_is_corrupt():
+    body = bytes(16) + hwp3_list("안내 A", b"A\0" * 4)
+    head = bytearray(hwp3(b"")[:-16])
+    head[30 + 124] = 1
+    sound = bytes(head) + gzip.compress(body, 0)[10:]
+    assert outline(*read(sound, "a.hwp").parts) == ["안내 AAAAA"]
+    assert refusal(sound.replace(b"A\0A\0", b"B\0B\0"), "a.hwp").reason == "corrupt"
 
 
 def test_typed_numbers_make_the_headings_of_a_file_that_marks_none():
