@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
@@ -33,6 +34,8 @@ class _Child:
         self._socket.settimeout(None)  # whatever default the program has set
         theirs.settimeout(None)
         self._replies = self._socket.makefile("rb")
+        for end in (self._socket, self._replies):  # not in `stop`, as another thread may still be reading
+            weakref.finalize(self, end.close).atexit = False
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__name__}_child", str(theirs.fileno()), str(memory_mb)],
@@ -65,10 +68,6 @@ class _Child:
     def stop(self) -> None:
         with self.process:
             self.process.kill()
-
-    def __del__(self) -> None:  # not in `stop`, as another thread may still be reading
-        self._replies.close()
-        self._socket.close()
 
 
 class Sandbox:

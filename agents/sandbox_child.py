@@ -57,15 +57,22 @@ def _capped(call: bytes) -> tuple[Any, Exception | None]:
         return function(*arguments), None
     except (Unreadable, Unavailable, SetupError) as error:
         return None, error
-    except ImportError as error:  # a broken installation is no file's fault
-        return None, SetupError(f"a reader cannot be loaded: {error}")
-    except MemoryError:
+    except (ImportError, MemoryError) as error:
+        if isinstance(error, ImportError) and _has_room_for_a_library():  # a broken installation is no file's fault
+            return None, SetupError(f"a reader cannot be loaded: {error}")
         return None, Unreadable(Reason.TOO_LARGE, "reading needed more memory than its limit")
     except BaseException as error:  # a Rust panic is not an Exception
         name = faults.report(log, "reading a file", error)
         return None, Unreadable(Reason.CORRUPT, f"the reader failed on this file ({name})")
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _has_room_for_a_library() -> bool:
+    try:
+        return bool(bytes(64 << 20))
+    except MemoryError:
+        return False
 
 
 if __name__ == "__main__":

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property, lru_cache, partial
-from typing import TYPE_CHECKING
+from functools import cache, lru_cache, partial
 
 from docsluice.readers.number_formats import BUILT_IN, Show, formatter, general, iso_moment
 from docsluice.readers.package import Element, Package
@@ -11,9 +10,6 @@ from docsluice.readers.sheet_notes import text_boxes, threaded_comments
 from docsluice.readers.sheet_xml import attributes, blocks, is_set, text_of
 from docsluice.readers.sheets import Listed, Sheet, assemble, column_name, position, refusing_damage
 from docsluice.schemas.document import Document, Merge, ReadOptions
-
-if TYPE_CHECKING:
-    from docsluice.readers.xlsx_rows import UsualRows
 
 Convert = Callable[[str], str]
 
@@ -47,7 +43,7 @@ _FILTER = re.compile(r"""<filterColumn\b[^<>]*+(?<!/)>|<sheetPr\b[^<>]*filterMod
 _ESCAPE = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
 _XLSXWRITER = "{*}fileVersion[@rupBuild='4505']", "{*}calcPr[@fullCalcOnLoad='1']"
 _REMEMBERED_VALUES = 1 << 16
-_WORTH_ARRAYS = 1 << 15  # characters of XML
+_WORTH_ARRAYS, _TOO_LONG_FOR_ARRAYS = 1 << 15, 1 << 21  # characters of XML; arrays take 20 bytes for each
 
 
 @refusing_damage()
@@ -58,6 +54,12 @@ def read(data: bytes, options: ReadOptions) -> Document:
 class _Workbook:
     def __init__(self, package: Package) -> None:
         self.package = package
+        # A small workbook is read before numpy has loaded. A large one must load it before its strings fill the memory.
+        is_large = any(
+            member.file_size >= _WORTH_ARRAYS and name.endswith(".xml") for name, member in package.members.items()
+        )
+        if is_large:
+            from docsluice.readers.xlsx_rows import UsualRows
         path = package.main_part("xl/workbook.xml")
         root = package.xml(path)
         self._from_1904 = any(is_set(found.get("date1904")) for found in root.iterfind("{*}workbookPr"))
@@ -72,6 +74,8 @@ class _Workbook:
             self._read_styles(package.xml(styles))
         self._converter = cache(self._new_converter)
         self.style = cache(self._find_style)
+        bulk = self._converter("s", ""), self._converter("n", "")
+        self.usual_rows = UsualRows(self.style, self._strings, *bulk) if is_large else None
         paths = {key: link.target for key, link in package.links(path).items()}
         self.listed = []
         for sheet in root.iterfind("{*}sheets/{*}sheet"):
@@ -80,12 +84,6 @@ class _Workbook:
             self.listed.append(
                 Listed(_unescape(sheet.get("name", "")), hidden, partial(self._fill, paths.get(key, "")))
             )
-
-    @cached_property
-    def usual_rows(self) -> "UsualRows":
-        from docsluice.readers.xlsx_rows import UsualRows  # a small workbook is read before numpy has loaded
-
-        return UsualRows(self.style, self._strings, self._converter("s", ""), self._converter("n", ""))
 
     def _read_strings(self, path: str) -> None:
         for block in blocks(self.package.stream(path), "</si>"):
@@ -131,7 +129,7 @@ class _Workbook:
             return lru_cache(_REMEMBERED_VALUES)(partial(_number, show))
         if kind == "b":
             return lambda value: "TRUE" if is_set(value.strip().lower()) else "FALSE"
-        return lru_cache(_REMEMBERED_VALUES)(iso_moment if kind == "d" else _string)
+        return lru_cache(_REMEMBERED_VALUES)(_date if kind == "d" else _string)
 
     def _fill(self, path: str, sheet: Sheet) -> None:
         scanner = _Scanner(self, sheet)
@@ -166,7 +164,8 @@ class _Scanner:
         self._scan_layout(xml)
         if self._workbook.uncalculated and xml.count("</f>") == xml.count("</f><v>0</v>"):
             xml = xml.replace("</f><v>0</v>", "</f>")
-        if len(xml) < _WORTH_ARRAYS or not (rows := self._workbook.usual_rows.read(xml, self._sheet)):
+        usual = self._workbook.usual_rows if _WORTH_ARRAYS <= len(xml) <= _TOO_LONG_FOR_ARRAYS else None
+        if not usual or not (rows := usual.read(xml, self._sheet)):
             self._scan_cells(xml)
             return
         self._scan_cells(rows.left_over)
@@ -241,7 +240,7 @@ class _Scanner:
         value = _VALUE.search(body)
         if "<is" in body:
             text = _string(_runs(body))
-        elif value and value[1].strip():
+        elif value and text_of(value[1]).strip():
             text = self._workbook.style(tag)[0](value[1])
         elif (formula := _FORMULA.search(body)) and not (kind == "str" and "<v" in body):  # "" is a stored result
             text = "=" + self._formula(formula, f"{letters}{self._number}")
@@ -293,6 +292,10 @@ def _number(show: Show, stored: str) -> str:
         return show(float(stored))
     except ValueError:  # some writers store text in a cell that they call a number
         return _string(stored)
+
+
+def _date(xml: str) -> str:
+    return iso_moment(text_of(xml))
 
 
 def _runs(xml: str) -> str:

@@ -140,7 +140,8 @@ class _Block:
         self.leave((self.sizes < 0) | (self._bytes[self.starts - 1] != ord(">")))
         self.leave((tags[values] == _TAG["v/"]) & (self.sizes > 0))
         # Only a formula's text result may be empty. Any other cell then shows its formula.
-        self.leave((self.sizes == 0) & (self._words[ends[cells] - 8] != _word(b't="str">')))
+        is_result = (self._words[ends[cells] - 8] == _word(b't="str">')) & (tags[values] < _TAG["is"])
+        self.leave((self.sizes == 0) & ~is_result)
 
         self.columns, letters = self._columns(opens[cells] + 6)
         quotes = opens[cells] + 6 + letters + digits[self.row_of]

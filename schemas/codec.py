@@ -30,8 +30,9 @@ def digest(*values: object) -> str:
 
 
 def decode(raw: bytes | str | None, kind: type[T]) -> T:
-    if raw and kind is not FileArrived:  # one step takes half the time; the two below say better what is wrong
-        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    # What we wrote ourselves takes one step, in half the time. The two below check more, and say what is wrong.
+    if raw and kind not in (FileArrived, dict):
+        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             return _decoder(kind).decode(raw)  # type: ignore[no-any-return,arg-type]
     try:
         fields = orjson.loads(raw or b"")

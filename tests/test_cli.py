@@ -67,6 +67,7 @@ def test_the_examples_show_every_outcome(store):
         (["ingest", ""], 2, "empty"),
         (["ingest", "inbox", "--chunk-size", "small"], 2, "chunk_size"),
         (["ingest", EXAMPLES, "--metadata", "[1]"], 2, "metadata"),
+        (["ingest", EXAMPLES, "--metadata", '{"a": "\udcb0\udca1"}'], 2, "metadata"),
         (["inspect", "inbox", "--legibility", "klingon"], 2, "legibility"),
         (["status"], 1, "docsluice ingest"),
         (["rows", EXAMPLES / "요건정의서.xlsx", "--sheet", "other"], 2, "요건정의"),
@@ -135,7 +136,7 @@ def test_a_plugin_reads_a_new_extension(embedded):
 
 def test_labels_outlast_a_plain_command_and_no_name_means_no_document(embedded):
     embedded.write("a.txt", "The supplier delivers every order within five working days.")
-    embedded.run("send", "inbox", "--project", "p", "--metadata", '{"acl": ["x"]}')
+    embedded.run("send", "inbox", "--project", "p", "--metadata", f'{{"acl": ["x"], "id": {10**30}}}')
     embedded.run("send", "inbox")
     assert "empty" in embedded.run("delete", "", status=2).stderr  # as from a shell variable that is not set
     assert "no document is known" in embedded.run("status", os.fsdecode(b"\xb0\xe8.txt"), status=1).stderr

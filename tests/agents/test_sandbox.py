@@ -3,12 +3,14 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from importlib import import_module
 
 import pytest
 
 from docsluice.agents.sandbox import Sandbox
 from docsluice.schemas.settings import Settings
-from docsluice.schemas.states import Reason, Unavailable, Unreadable
+from docsluice.schemas.states import Reason, SetupError, Unavailable, Unreadable
 
 
 def quoting_its_input():
@@ -86,3 +88,18 @@ time.sleep(0.2)
     # The child holds a copy of standard error, so this returns only once it is gone.
     done = subprocess.run([sys.executable, "-c", program], stderr=subprocess.PIPE, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def importing_with_no_memory_left():
+    held = []
+    with suppress(MemoryError):
+        while True:
+            held.append(bytearray(8 << 20))
+    raise ImportError("failed to map segment from shared object")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_library_that_a_file_left_no_room_for_is_no_broken_installation():
+    with Sandbox(Settings(jobs=1, read_memory_mb=256)) as sandbox:
+        assert sandbox.submit(importing_with_no_memory_left).exception().reason is Reason.TOO_LARGE
+        assert isinstance(sandbox.submit(import_module, "no_such_reader").exception(), SetupError)

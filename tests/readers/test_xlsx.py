@@ -36,6 +36,11 @@ ONE_ROW = '<row r="1"><c r="A1"><v>1</v></c></row>'
             '<row r="1"><c r="A1" t="str"><v>a&amp;b_x000A__x005F_x1_</v></c></row>', {1: ["a&b\n_x1_"]}, id="escapes"
         ),
         pytest.param('<row r="1"><c r="A1" t="d"><v>2025-04-14T00:00:00Z</v></c></row>', {1: ["2025-04-14"]}, id="iso"),
+        pytest.param(
+            '<row><c t="d"><v>2020&#45380;</v></c><c><f>A1</f><v>&#12288;</v></c></row>',
+            {1: ["2020년", "=A1"]},
+            id="entities",
+        ),
         pytest.param('<row r="1"><c r="A1" t="e"><f>1/0</f><v>#DIV/0!</v></c></row>', {1: ["#DIV/0!"]}, id="error"),
         pytest.param(
             '<row r="1"><c r="A1" t="str"><f>""</f><v></v></c><c r="B1"><f>A1&amp;2</f><v></v></c></row>',

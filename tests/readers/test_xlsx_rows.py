@@ -1,6 +1,7 @@
 """Rows that are read as arrays must come out as they do cell by cell."""
 
 import math
+import tracemalloc
 from unittest import mock
 
 import pytest
@@ -47,6 +48,7 @@ UNUSUAL = [
     '<c r="@"><f>A1</f><v></v></c>',
     '<c r="@"><f t="shared" si="0"/><v/></c>',
     '<c r="@" t="inlineStr"><is><t></t></is></c>',
+    '<c r="@" s="1" t="str"><is><t></t></is></c>',
     '<c r="@" t="inlineStr"><is><r><t>a</t></r><r><t>b</t></r></is></c>',
     '<c r="@" t="inlineStr"><is><t xml:space="default">c</t></is></c>',
     '<c r="@" s="1" t="str" cm="1" vm="1" ph="1" x:unknown="long"><v>far</v></c>',
@@ -106,3 +108,12 @@ def test_a_sheet_that_fails_its_checksum_is_not_read():
     entry = data.rindex(b"PK\1\2", 0, data.rindex(b"xl/s0.xml"))
     damaged = data[: entry + 16] + bytes(4) + data[entry + 20 :]
     assert read(damaged, arrays=True).parts[0].condition is Condition.FAILED
+
+
+def test_one_huge_row_needs_little_more_memory_than_its_text():
+    data = workbook([(1, ROWS[0], [(1, f'<c r="@" t="inlineStr"><is><t>{"word " * 2000}</t></is></c>')] * 500)])
+    tracemalloc.start()
+    read(data, arrays=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * 5_000_000
