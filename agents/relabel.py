@@ -32,6 +32,6 @@ def relabel(index: Index, live: Build, job: Job) -> Build | None:
         for number, chunk in enumerate(stored, 1)
     ]
     for start, end in spans([len(encode(chunk)) for chunk in chunks]):
-        if index.stage([Batch(BatchKey(job.doc_id, build_id, start + 1), chunks[start:end])]):
+        if index.stage_without_event([Batch(BatchKey(job.doc_id, build_id, start + 1), chunks[start:end])]):
             return None
     return replace(live, id=build_id, job=replace(live.job, event=new), fingerprint=fingerprint(live, new))

@@ -67,6 +67,10 @@ class Index(ABC):
         A chunk never changes: staging an id again does nothing.
         """
 
+    def stage_without_event(self, batches: Sequence[Batch]) -> set[str]:
+        """The same for batches that no event carries, so that after a crash nothing will come to `abandon` them."""
+        return self.stage(batches)
+
     @abstractmethod
     def chunks(self, build: Build, numbers: Sequence[int] | None = None) -> list[IndexedChunk]:
         """The stored chunks of a build, live or not, in order: all, or those with these ascending numbers."""

@@ -54,6 +54,11 @@ class JournaledIndex(OpenSearchIndex):
         self.abandon([batch.key for batch in batches if any(chunk.id in refused for chunk in batch.chunks)])
         return refused
 
+    def stage_without_event(self, batches: Sequence[Batch]) -> set[str]:
+        # The sweep removes only the copies of what the index lists. Before the copy, in case we crash just after it;
+        # and again after, in case the sweep came between.
+        return super().stage(batches) or self.stage(batches)
+
     def abandon(self, keys: Sequence[BatchKey]) -> None:
         self._send([Message(Topic.CHUNKS, batch_key(key), None) for key in keys])
 

@@ -31,6 +31,8 @@ class MemoryIndex:
                 self.batches.setdefault(batch.key, {}).setdefault(chunk.id, chunk)
         return set()
 
+    stage_without_event = stage
+
     def chunks(self, build):
         found = [chunk for key, batch in self.batches.items() if key.build_id == build.id for chunk in batch.values()]
         return sorted(found, key=lambda chunk: chunk.metadata["chunk"])
