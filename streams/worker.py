@@ -128,9 +128,9 @@ async def _drain(agents: Sequence[Agent]) -> None:
         agent.stopping = True
     if running := [task for agent in agents for task in agent.running]:
         await asyncio.wait(running, timeout=DRAIN_SECONDS)
-    with suppress(TimeoutError):
-        commits = (agent.consumer.commit() for agent in agents if agent.consumer.started)
-        await asyncio.wait_for(asyncio.gather(*commits, return_exceptions=True), 5)
+    commits = (agent.consumer.commit() for agent in agents if agent.consumer.started)
+    # Not `wait_for`, which waits for the cancellation that Faust's commit swallows.
+    await asyncio.wait([asyncio.gather(*commits, return_exceptions=True)], timeout=5)
 
 
 def _take_folder(settings: Settings) -> tuple[Path, str]:

@@ -1,10 +1,13 @@
 """What only the Kafka driver has to get right."""
 
+import asyncio
 import json
 import urllib.request
+from types import SimpleNamespace
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from docsluice.streams.worker import _drain
 from tests.corpus import CORPUS, needs_corpus
 from tests.deployment import Deployment
 from tests.samples import prose
@@ -25,6 +28,23 @@ def finished(cluster):
 def test_a_worker_does_not_start_without_allowed_folders(embedded):
     done = embedded.run("worker", status=2, kafka="127.0.0.1:1", opensearch="http://127.0.0.1:1", allow="")
     assert "DOCSLUICE_ALLOW" in done.stderr
+
+
+def test_a_worker_stops_even_if_its_last_commit_never_ends():
+    async def commit():  # as Faust's does while the broker is down
+        try:
+            await asyncio.Future()
+        except asyncio.CancelledError:
+            await asyncio.sleep(20)
+
+    async def stopping():
+        agent = SimpleNamespace(running=set(), consumer=SimpleNamespace(started=True, commit=commit))
+        stopped, _ = await asyncio.wait([asyncio.create_task(_drain([agent]))], timeout=15)
+        return [task.result() for task in stopped]
+
+    loop = asyncio.new_event_loop()
+    assert loop.run_until_complete(stopping()) == [None]
+    loop.close()
 
 
 def test_undecodable_events_are_dead_letters_and_the_next_is_processed(cluster):
