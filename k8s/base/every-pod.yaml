@@ -16,7 +16,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: docsluice
-          image: docsluice:0.1.0
+          image: docsluice:0.1.1
           envFrom:
             - configMapRef: {name: docsluice}
             - secretRef: {name: docsluice, optional: true}

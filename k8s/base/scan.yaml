@@ -24,7 +24,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: docsluice
-              image: docsluice:0.1.0
+              image: docsluice:0.1.1
               args: [scan, /srv/documents]
               envFrom:
                 - configMapRef: {name: docsluice}
