@@ -5,31 +5,23 @@ It touches private attributes, so both packages are pinned.
 
 import asyncio
 import logging
-import os
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 import faust
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
 from docsluice.agents import faults
+from docsluice.streams.lifetime import restart
 
 log = logging.getLogger(__name__)
 log.setLevel(logging.WARNING)  # Faust's classes log each step of their lives to the module that defines them
 
 PAUSE, LONGEST_PAUSE = 0.008, 0.12  # seconds after a request: for each event in it, and in all
-
-
-def restart(why: str) -> NoReturn:
-    """Begin again in the same process, with nothing more committed, so that no supervisor is needed."""
-    log.critical("restarting: %s", why)
-    time.sleep(1)
-    os.execv(sys.executable, sys.orig_argv)
 
 
 class _Fetchable:

@@ -6,7 +6,6 @@ import gc
 import itertools
 import logging
 import os
-import signal
 import time
 import uuid
 from collections.abc import Collection, Sequence
@@ -24,8 +23,8 @@ from docsluice.schemas.states import SetupError, Unavailable, UsageError
 from docsluice.streams import kafka, metrics
 from docsluice.streams.batching import outlasting_outages
 from docsluice.streams.catch_up import CatchUp
-from docsluice.streams.faust_overrides import restart
 from docsluice.streams.health import Health
+from docsluice.streams.lifetime import listen_for_stop, restart, told_to_stop
 from docsluice.streams.roles import AGENTS, Agent, Context, Publish
 from docsluice.streams.topics import Role, Topic
 
@@ -51,14 +50,12 @@ def run(settings: Settings, roles: Collection[Role]) -> None:
 
 
 async def _serve(settings: Settings, roles: Collection[Role], sandbox: Sandbox) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    listen_for_stop()
     health = Health(settings)
     if settings.metrics_port:
         health.serve()
     work = asyncio.create_task(_work(settings, roles, sandbox, health))
-    while not stop.is_set():
+    while not told_to_stop():
         health.beat = time.monotonic()
         crashes = [agent.app.crash_reason for agent in health.agents if agent.app.crashed]
         error = work.exception() if work.done() else next(iter(crashes), None)

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 import urllib.request
 from types import SimpleNamespace
 
@@ -45,6 +47,28 @@ def test_a_worker_stops_even_if_its_last_commit_never_ends():
     loop = asyncio.new_event_loop()
     assert loop.run_until_complete(stopping()) == [None]
     loop.close()
+
+
+STOPPED_WHILE_RESTARTING = """
+import asyncio, os, signal, sys, threading
+from docsluice.schemas.settings import Settings
+from docsluice.streams import worker
+
+async def failing(*_):
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGTERM)).start()
+    raise RuntimeError
+
+if os.environ.get("BEGAN"):
+    sys.exit("it began again")
+os.environ["BEGAN"], worker._work = "1", failing
+worker.run(Settings(kafka="unused", opensearch="unused", allow="unused"), [])
+os._exit(0)
+"""
+
+
+def test_a_worker_that_is_told_to_stop_while_it_restarts_stays_down():
+    done = subprocess.run([sys.executable, "-c", STOPPED_WHILE_RESTARTING], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
 
 
 def test_undecodable_events_are_dead_letters_and_the_next_is_processed(cluster):
