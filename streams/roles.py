@@ -18,7 +18,6 @@ from docsluice.agents import completeness, faults, intake, sweep
 from docsluice.agents.enrich import enrich
 from docsluice.agents.publish import publish
 from docsluice.agents.sandbox import Sandbox
-from docsluice.index import Index
 from docsluice.schemas.codec import Undecodable, decode, encode
 from docsluice.schemas.events import ChunkResults, DeadLetter, FileArrived, Job, Opened, Outcome, Parsed, Rank, Tick
 from docsluice.schemas.settings import Settings
@@ -26,7 +25,7 @@ from docsluice.schemas.states import Unreadable
 from docsluice.streams import kafka, metrics, reading, topics
 from docsluice.streams.batching import Batcher, outlasting_outages
 from docsluice.streams.faust_overrides import DurableTable, consume, harden
-from docsluice.streams.journal import JournaledIndex
+from docsluice.streams.journal import DOUBTS, JournaledIndex
 from docsluice.streams.topics import Event, Message, Role, Topic
 
 log = logging.getLogger(__name__)
@@ -102,7 +101,7 @@ class Agent(ABC):
 class IndexAgent(Agent):
     """A stage with no table. Its events may finish in any order."""
 
-    index: Index
+    index: JournaledIndex
 
     async def start(self) -> None:
         loop = asyncio.get_running_loop()
@@ -122,6 +121,10 @@ class IndexAgent(Agent):
 
     async def handle(self, received: Received) -> Pending:
         return [self._finish(received)]
+
+    async def on_timer(self, caught_up: float) -> None:
+        if DOUBTS.failed:
+            await asyncio.to_thread(self.index.settle_doubts)
 
     async def deliver(self, messages: Iterable[Message]) -> None:
         for acknowledgement in await self.send(messages):
@@ -228,6 +231,7 @@ class Publish(IndexAgent):
         return TP(Topic.OUTCOME.named(self.settings.name), 0) in self.consumer.assignment()
 
     async def on_timer(self, caught_up: float) -> None:
+        await super().on_timer(caught_up)
         if not self.leads:
             return  # one sweep at a time is enough
         stuck_before = caught_up - 2 * self.settings.deadline_seconds

@@ -24,7 +24,8 @@ from docsluice.streams import kafka, metrics
 from docsluice.streams.batching import outlasting_outages
 from docsluice.streams.catch_up import CatchUp
 from docsluice.streams.health import Health
-from docsluice.streams.lifetime import listen_for_stop, restart, told_to_stop
+from docsluice.streams.journal import DOUBTS
+from docsluice.streams.lifetime import BEFORE_THE_END, listen_for_stop, restart, told_to_stop, wind_up
 from docsluice.streams.roles import AGENTS, Agent, Context, Publish
 from docsluice.streams.topics import Role, Topic
 
@@ -66,6 +67,7 @@ async def _serve(settings: Settings, roles: Collection[Role], sandbox: Sandbox) 
         await asyncio.sleep(0.2)
     work.cancel()
     await _drain(health.agents)
+    wind_up()
 
 
 async def _work(settings: Settings, roles: Collection[Role], sandbox: Sandbox, health: Health) -> None:
@@ -74,6 +76,8 @@ async def _work(settings: Settings, roles: Collection[Role], sandbox: Sandbox, h
         return len((await kafka.create_topics(settings))[Topic.CHANGELOG])
 
     folder, identity = _take_folder(settings)
+    DOUBTS.load(doubts := folder / "doubts-1.json")
+    BEFORE_THE_END.append(lambda: DOUBTS.save(doubts))
     table_partitions = await outlasting_outages(prepare, outages=(Unavailable,))
     context = Context(settings, identity, folder, table_partitions, sandbox)
     health.agents = agents = [agent(context) for role, agent in AGENTS.items() if role in roles]
