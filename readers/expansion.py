@@ -61,16 +61,28 @@ def _pieces(archive: bytes, member: zipfile.ZipInfo, size: int) -> Iterator[byte
     if member.compress_type == zipfile.ZIP_STORED:
         yield from (bytes(packed[at : at + size]) for at in range(0, len(packed), size))
         return
-    inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS)
-    for at in range(0, len(packed), size):
-        rest: bytes | memoryview = packed[at : at + size]
-        while piece := inflater.decompress(rest, size):
-            yield piece
+    yield from Inflation(packed, size)
+
+
+class Inflation:
+    """A raw deflate stream, in pieces of at most `size` bytes."""
+
+    def __init__(self, packed: memoryview, size: int) -> None:
+        self._packed, self._size = packed, size
+        self.after: memoryview | None = None  # what follows the stream, once it has ended properly
+
+    def __iter__(self) -> Iterator[bytes]:
+        inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS)
+        # A little at a time, as each call copies all the input that it leaves.
+        for at in range(0, len(self._packed), self._size):
+            rest: bytes | memoryview = self._packed[at : at + self._size]
+            taken = at + len(rest)
+            while not inflater.eof and (piece := inflater.decompress(rest, self._size)):
+                yield piece
+                rest = inflater.unconsumed_tail
             if inflater.eof:
+                self.after = self._packed[taken - len(inflater.unused_data) :]
                 return
-            rest = inflater.unconsumed_tail
-        if inflater.eof:
-            return
 
 
 def inflate(packed: bytes, limit: int = MAX_BODY_BYTES, *, checked: bool = False) -> bytes:

@@ -18,6 +18,8 @@ FIXED = {7: 82, 8: 94, TAB: 6, 14: 90, AUTO_NUMBER: 6, 19: 6, 20: 6, 21: 6, 22: 
 FIXED |= {OUTLINE: 62, 30: 2, 31: 2}
 CHARACTERS = {TAB: "\t", 24: "-", 30: " ", 31: " "}
 PLAIN_TEXT = re.compile(rb"(?:[^\0-\x1f].|.[^\0])*", re.DOTALL)
+HOLE = bytes(1024)
+FALSE_END = re.compile(rb"\0{256,}+.", re.DOTALL)
 HAS_TEXT_BOX = 1 << 19
 
 
@@ -60,7 +62,12 @@ def read(data: bytes, options: ReadOptions) -> Document:
     for _ in range(7):  # font names, for each script
         stream.take(40 * stream.number(2))
     stream.take((20 + CHARACTER_SHAPE_BYTES + PARAGRAPH_SHAPE_BYTES) * stream.number(2))  # styles
-    return mark_typed_headings(one_section(stream.paragraphs(outermost=True)))
+    start = stream.offset
+    blocks = stream.paragraphs(outermost=True)
+    # With no checksum, lost blocks would be skipped as formatting, or taken for the end of the text.
+    if not compressed and (body.find(HOLE, start, stream.offset) >= 0 or FALSE_END.match(body, stream.offset)):
+        raise ValueError("a hole in the text")
+    return mark_typed_headings(one_section(blocks))
 
 
 class _Stream:
@@ -110,6 +117,8 @@ class _Stream:
             self._control(code, line)
 
     def _control(self, code: int, line: Line) -> None:
+        if not code:
+            raise ValueError("zeros in the middle of a paragraph")
         if code in FIXED:
             payload = self.take(FIXED[code])
             self._expect(code, payload[-2:] if code != 14 else payload[4:6])

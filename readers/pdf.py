@@ -52,7 +52,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
         for number in damaged_pages(data, suspects):
             parts[number - 1] = Part("page", number, condition=Condition.FAILED)
     conditions = {part.condition for part in parts}
-    if has_zeros and Condition.FAILED not in conditions and has_hole(data):
+    if has_zeros and Condition.FAILED not in conditions and has_hole(data, scans=reader.may_have_scans):
         raise Unreadable(Reason.CORRUPT, "part of the PDF is overwritten with zeros, as by a failed copy or download")
     if reader.cover and Condition.READ in conditions and parts[0].condition is Condition.SCANNED:
         parts[0].condition = Condition.READ if parts[0].blocks else Condition.BLANK
@@ -96,6 +96,7 @@ class _PageReader:
         self.empty_pages: list[int] = []
         self.pictures: list[int] = []  # pages with nothing else
         self.drops_glyphs = False  # some page draws more runs of text than it yields characters
+        self.may_have_scans = False
         self.cover = False  # the first page is a picture with no more writing than a title
         self._pdf = pdf
         self._titles = _outline(pdf)
@@ -120,6 +121,7 @@ class _PageReader:
         blocks = self._blocks(number, page, layer, drawing, continued) + annotations(page.raw, self._pdf.formenv)
         evidence.from_ocr = has_ocr_layer(page, drawing)
         unread = unread_writing(page, drawing, evidence.glyphs)
+        self.may_have_scans |= unread.may_be_scan
         if unread.scanned:
             if number == 1 and unread.scanned < MAX_COVER_WRITING:
                 self.cover = True

@@ -1,77 +1,111 @@
 """Finds the runs of zeros that a failed disk or download leaves in a PDF. PDFium takes them for white space."""
 
 import re
-from functools import cache
+from functools import cached_property
 
 from docsluice.readers.pdf_streams import inflates
 
 _HOLE = bytes(512)
-_ZEROS = re.compile(rb"\0*+")
+_RUN = re.compile(_HOLE + rb"\0*+")
+_DISK_BLOCK = 4096
+_LENGTH_ERROR = 32  # too few bytes to hide another object
 _STREAM = re.compile(rb">>\s*+stream\r?\n?")
 _STREAM_END = re.compile(rb"\s{0,4}endstream")
 _LENGTH = re.compile(rb"/Length\s++(\d{1,10})(\s++\d++\s++R)?")
 _NUMBER_OBJECT = re.compile(rb"(?<!\d)(\d{1,10})\s++\d++\s++obj\s*+(\d{1,10})\s*+endobj")
-_HOLDS_NO_TEXT = re.compile(rb"/(?:Image|EmbeddedFile|Metadata|FunctionType|ShadingType|Width)\b")
 _DEFLATED = re.compile(rb"/Filter\s*+\[?\s*+/Fl")
+_FORM = re.compile(rb"/Subtype\s*+/Form\b")
+_PICTURE = re.compile(rb"/Width\b")
+_HOLDS_NO_TEXT = re.compile(rb"/(?:EmbeddedFile|Metadata|FunctionType|ShadingType)\b")
 _WRITTEN_OUT = re.compile(rb"[\s -~]{32}")
+_PALETTE = re.compile(rb"/Indexed[^()]{1,200}+\((?:[^\\]|\\.){3,1100}?\)\s*+\]", re.DOTALL)
+# Pixels may spell the closing word too, but commands follow only the real one.
+_INLINE_PICTURE = re.compile(rb"\bBI\s*+/.{0,2000}?(?<![A-Z/])ID\s.*?(?:(EI)(?!\S|.{0,8}[^\s -~])|\Z)", re.DOTALL)
 _AFTER_PADDING = re.compile(rb"[\s\0]*+(?:\d++\s++\d++\s++obj|xref)")
 
 
-def has_hole(data: bytes) -> bool:
-    """Whether zeros stand where text, or what it needs, may have been. A picture or a font has zeros of its own."""
-
-    mentions = cache(data.__contains__)
-
-    @cache
-    def numbers() -> dict[bytes, bytes]:
-        return dict(_NUMBER_OBJECT.findall(data))
-
-    def declared_end(dictionary: bytes, start: int) -> int | None:
-        length = _LENGTH.search(dictionary)
-        size = length and (numbers().get(length[1]) if length[2] else length[1])
-        if length and not size and mentions(b"/ObjStm"):  # where the length may be, out of our sight
-            return data.find(b"endstream", start)
-        return start + int(size) if size and _STREAM_END.match(data, start + int(size)) else None
-
+def has_hole(data: bytes, *, scans: bool) -> bool:
+    """Whether zeros stand where text, or what it needs, may have been. `scans`: a picture may hold the text."""
+    file = _File(data)
     done = max(data.find(b"%PDF", 0, 1024), 0)
     last_mark = data.rfind(b"%%EOF")
     stop = last_mark if last_mark > data.rfind(b"endobj") else len(data)  # anything may follow a file's end
-    while (hole := data.find(_HOLE, done, stop)) >= 0:
-        stream = _stream_around(data, done, hole)
-        if stream is None:
-            before, done = data[max(done, hole - 64) : hole].rstrip(), _end_of_zeros(data, hole)
-            if not (before.endswith((b"endobj", b"%%EOF")) and _AFTER_PADDING.match(data, done)):
-                return True
-            continue
-        dictionary, start = stream
-        end, found_end = declared_end(dictionary, start), data.find(b"endstream", hole)
-        done = end if end and end > hole else found_end
-        if _DEFLATED.search(dictionary) and done > 0 and inflates(data[start:done], proven=True):
-            continue
-        if done != end:  # the zeros ran on into other objects
+    last_hole = data.rfind(_HOLE, done, stop)
+    while done <= last_hole:
+        opening = _STREAM.search(data, done, stop)
+        objects = _PALETTE.sub(b"", data[done : opening.start() if opening else stop])
+        if _has_hole_in_objects(objects):
             return True
-        coded = b"/Filter" in dictionary or mentions(b"/Encrypt")  # neither leaves so many zeros
-        if not _HOLDS_NO_TEXT.search(dictionary) and (coded or _is_written_out(data[start:hole])):
+        if not opening:
+            break
+        dictionary, start = objects.rpartition(b" obj")[2], opening.end()
+        done, as_declared = file.end_of_stream(dictionary, start)
+        if data.find(_HOLE, start, done) < 0 or file.is_proven_sound(dictionary, start, done):
+            continue
+        # Where the end is not as declared, the zeros ran on into other objects.
+        if not as_declared or file.lost_text(dictionary, start, done, scans):
             return True
     return False
 
 
-def _end_of_zeros(data: bytes, start: int) -> int:
-    zeros = _ZEROS.match(data, start)
-    return zeros.end() if zeros else start
+def _has_hole_in_objects(objects: bytes) -> bool:
+    done = 0
+    while run := _RUN.search(objects, done):
+        padding = objects[done : run.start()].rstrip().endswith((b"endobj", b"%%EOF"))
+        if not (padding and (following := _AFTER_PADDING.match(objects, run.end()))):
+            return True
+        done = following.end()
+    return False
 
 
-def _stream_around(data: bytes, position: int, hole: int) -> tuple[bytes, int] | None:
-    """The dictionary of the stream in which a hole begins, and where its content starts."""
-    while opening := _STREAM.search(data, position, hole):
-        end = data.find(b"endstream", opening.end(), hole)
-        if end < 0:
-            return data[position : opening.start()].rpartition(b" obj")[2], opening.end()
-        position = end
-    return None
+class _File:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
 
+    @cached_property
+    def _numbers(self) -> dict[bytes, bytes]:
+        return dict(_NUMBER_OBJECT.findall(self._data))
 
-def _is_written_out(before_hole: bytes) -> bool:
-    """Whether a stream is commands or a character map, and the hole lies in no picture among them."""
-    in_picture = max(before_hole.rfind(b"ID "), before_hole.rfind(b"ID\n")) > before_hole.rfind(b"EI")
-    return bool(_WRITTEN_OUT.match(before_hole)) and not in_picture
+    @cached_property
+    def _packs_objects(self) -> bool:
+        return b"/ObjStm" in self._data
+
+    @cached_property
+    def _encrypted(self) -> bool:
+        return b"/Encrypt" in self._data
+
+    def end_of_stream(self, dictionary: bytes, start: int) -> tuple[int, bool]:
+        """Where a stream ends, and whether its dictionary agrees."""
+        length = _LENGTH.search(dictionary)
+        size = length and (self._numbers.get(length[1]) if length[2] else length[1])
+        if size and _STREAM_END.match(self._data, start + int(size)):
+            return start + int(size), True
+        if (end := self._data.find(b"endstream", start)) < 0:
+            return len(self._data), False
+        if size:
+            return end, end <= start + int(size) + _LENGTH_ERROR
+        return end, bool(length) and self._packs_objects  # where the length may be, out of our sight
+
+    def is_proven_sound(self, dictionary: bytes, start: int, end: int) -> bool:
+        return bool(_DEFLATED.search(dictionary)) and inflates(self._data[start:end], proven=True)
+
+    def lost_text(self, dictionary: bytes, start: int, end: int, scans: bool) -> bool:
+        """For a stream with zeros in it. A picture or a font has zeros of its own."""
+        form = _FORM.search(dictionary)
+        if not form and _PICTURE.search(dictionary):
+            return scans and self._is_damaged_picture(dictionary, start, end)
+        if not form and _HOLDS_NO_TEXT.search(dictionary):
+            return False
+        if b"/Filter" in dictionary or self._encrypted:  # neither leaves so many zeros
+            return True
+        content = self._data[start:end]
+        if not (form or _WRITTEN_OUT.match(_RUN.sub(b"", content))):
+            return False  # it is neither commands nor a character map
+        return _HOLE in _INLINE_PICTURE.sub(lambda picture: b"" if picture[1] else picture[0], content)
+
+    def _is_damaged_picture(self, dictionary: bytes, start: int, end: int) -> bool:
+        if _DEFLATED.search(dictionary):
+            return not inflates(self._data[start:end])
+        # With no checksum, only their place tells lost blocks from an even margin, which JPEG too writes as zeros.
+        runs = _RUN.finditer(self._data, start, end)
+        return any(run.start() % _DISK_BLOCK == run.end() % _DISK_BLOCK == 0 for run in runs)

@@ -22,6 +22,7 @@ _SEGMENTS_PER_GLYPH = 10  # the least that an outlined letter takes
 class Unread(NamedTuple):
     scanned: int = 0  # the writing on a page whose text layer is at most a stamp
     outlined: int = 0  # the writing drawn as shapes among real text
+    may_be_scan: bool = False  # it has large pictures and little text, whatever the pictures show
 
 
 def unread_writing(page: Any, drawing: Drawing, glyphs: int) -> Unread:
@@ -38,8 +39,8 @@ def unread_writing(page: Any, drawing: Drawing, glyphs: int) -> Unread:
         native.set_active(text, 0)
     writing = writing_on(page)
     if (bare or pictures) and writing >= max(MIN_WRITING, 2 * glyphs):
-        return Unread(scanned=writing)
-    return Unread(outlined=writing) if outlines and writing >= least_outlined else Unread()
+        return Unread(scanned=writing, may_be_scan=pictures)
+    return Unread(outlined=writing if outlines and writing >= least_outlined else 0, may_be_scan=pictures)
 
 
 def has_ocr_layer(page: Any, drawing: Drawing) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from zlib_ng import zlib_ng
 
-from docsluice.readers.expansion import InflateError
+from docsluice.readers.expansion import InflateError, Inflation
 
 _STREAM = re.compile(rb"stream\r?\n(?=x[\x01\x5e\x9c\xda]|H[\x0d\x4b\x89\xc7]|h\xde)")
 _NOT_CONTENT = re.compile(rb"/(?:Subtype|Type|Length1|N)\b")
@@ -32,16 +32,15 @@ def inflates(compressed: bytes, *, proven: bool = False) -> bool:
 
     With `proven`, only a checksum that is right, and ends the data, will do.
     """
-    inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS)
-    rest, checksum = compressed[2:], 1
+    inflation, checksum = Inflation(memoryview(compressed)[2:], _STEP), 1
     try:
-        while not inflater.eof and (content := inflater.decompress(rest, _STEP)):
-            rest, checksum = inflater.unconsumed_tail, zlib_ng.adler32(content, checksum)
+        for content in inflation:
+            checksum = zlib_ng.adler32(content, checksum)
     except InflateError:
         return not proven and compressed.rstrip(b"\r\n").endswith(b"\0\0\xff\xff")
+    if inflation.after is None:
+        return not proven and (len(compressed) < 8 or b"\0\0\xff\xff" in compressed[-10:])
+    stored = bytes(inflation.after[:4])
     if proven:
-        return inflater.unused_data[:4] == checksum.to_bytes(4) and not inflater.unused_data[4:].strip()
-    if not inflater.eof:
-        return len(compressed) < 8 or b"\0\0\xff\xff" in compressed[-10:]
-    stored = inflater.unused_data[:4]
-    return len(stored) < 4 or int.from_bytes(stored, "big") in (checksum, 0)
+        return stored == checksum.to_bytes(4) and not bytes(inflation.after[4:]).strip(b"\0\t\n\r ")
+    return len(stored) < 4 or int.from_bytes(stored) in (checksum, 0)

@@ -140,6 +140,21 @@ def test_hwp3_text_that_fails_its_checksum_is_corrupt():
     assert refusal(sound.replace(b"A\0A\0", b"B\0B\0"), "a.hwp").reason == "corrupt"
 
 
+@pytest.mark.parametrize("offset", [0, 53], ids=["between-paragraphs", "inside-one"])
+def test_hwp3_that_is_not_compressed_and_lost_a_block_is_corrupt(offset):
+    one = hwp3_list("가" * 1000)[:-43]
+    sound = hwp3(one * 3 + bytes(43))
+    assert len(read(sound + bytes(1024), "a.hwp").parts[0].blocks) == 3
+    at = len(hwp3(one)) + offset
+    assert refusal(sound[:at] + bytes(512) + sound[at + 512 :], "a.hwp").reason == "corrupt"
+
+
+def test_zeros_in_what_hwp3_skips_are_a_hole_too():
+    field = struct.pack("<HIH", 5, 4096, 5)
+    assert outline(*read(hwp3(hwp3_list("가", field + b"x" * 4096)), "a.hwp").parts) == ["가"]
+    assert refusal(hwp3(hwp3_list("가", field + bytes(4096))), "a.hwp").reason == "corrupt"
+
+
 def test_typed_numbers_make_the_headings_of_a_file_that_marks_none():
     typed = ["Ⅰ. 사업 개요\t3", "Ⅰ. 사업 개요", "제1절 목적", "제2장 제3조에 따라 정한다.", "[별지 제1호] 신청서"]
     body = b"".join(paragraph(0, text.replace("\t", anchor(9))) for text in typed)

@@ -5,7 +5,7 @@ import pytest
 from docsluice.readers import pdf as reader
 from docsluice.schemas.document import Condition, ReadOptions
 from docsluice.schemas.states import Reason, Unreadable
-from tests.pdf_files import lines, pdf, stream
+from tests.pdf_files import PROSE, lines, pdf, pixels_of, stream
 
 SECTOR = 512
 SHIPMENTS = lines([f"Shipment {number * 7919} was received." for number in range(50)])
@@ -22,8 +22,13 @@ def with_form(form):
     return pdf(lines(y=30) + "/Extra Do", extra=[form])
 
 
-def zeroed(data, at):
-    return data[:at] + bytes(SECTOR) + data[at + SECTOR :]
+def zeroed(data, at, size=SECTOR):
+    return data[:at] + bytes(size) + data[at + size :]
+
+
+def hole_in_form(form, offset):
+    data = with_form(form)
+    return zeroed(data, data.index(b"stream\n", data.index(b"/BBox")) + offset)
 
 
 FORM = "/Subtype /Form /BBox [0 0 595 842]"
@@ -41,6 +46,12 @@ AFTER_PICTURE = pdf(lines(), extra=[plain(NOISE, PICTURE), "<< /Lost true >>", p
         pytest.param(zeroed(PACKED_FORM, PACKED_FORM.index(b"/BBox") + 200), id="content-of-a-form"),
         pytest.param(zeroed(PLAIN_FORM, PLAIN_FORM.index(b"/BBox")), id="a-dictionary"),
         pytest.param(zeroed(AFTER_PICTURE, AFTER_PICTURE.index(b"/Lost") - 200), id="from-one-picture-into-the-next"),
+        pytest.param(hole_in_form(plain(f"/P <</MCID 0>> BDC {SHIPMENTS}", FORM), 600), id="tagged-content"),
+        pytest.param(hole_in_form(plain(f"(USER ID 7) Tj {SHIPMENTS}", FORM), 600), id="after-the-word-ID"),
+        pytest.param(hole_in_form(plain(f"BI /W 1 /H 1 /BPC 8 /CS /G ID x EI {SHIPMENTS}", FORM), 600), id="after-EI"),
+        pytest.param(hole_in_form(plain(SHIPMENTS, FORM), 17), id="the-first-bytes-of-content"),
+        pytest.param(hole_in_form(plain(SHIPMENTS, f"{FORM} /Metadata 5 0 R"), 600), id="a-form-with-metadata"),
+        pytest.param(hole_in_form(plain(SHIPMENTS, f"{FORM} /Name /Image-7"), 600), id="a-form-named-image"),
     ],
 )
 def test_a_file_that_lost_a_sector_is_not_published(data):
@@ -55,6 +66,7 @@ def test_the_same_files_are_read_whole_when_they_are_sound(data):
 
 
 ZEROS = "\0" * 3000
+PALETTE = "/ColorSpace[/Indexed/DeviceRGB 255(\xff\\(\\)" + "\0" * 765 + ")]"
 
 
 @pytest.mark.parametrize(
@@ -72,8 +84,35 @@ ZEROS = "\0" * 3000
         pytest.param(pdf(lines()) + bytes(5000), id="padding-at-the-end"),
         pytest.param(pdf(lines(), extra=[f"null\nendobj\n{ZEROS}\n99 0 obj\nnull"]), id="padding-between-objects"),
         pytest.param(zeroed(AFTER_PICTURE, AFTER_PICTURE.index(b"/Lost") - 2000), id="damage-to-a-picture-alone"),
+        pytest.param(pdf(lines(), extra=[plain("x", f"{PICTURE} {PALETTE}")]), id="a-palette"),
+        pytest.param(pdf(lines(), extra=[plain(" " * 40 + ZEROS, f"{PICTURE} {PALETTE}")]), id="and-its-picture"),
+        *(
+            pytest.param(pdf(lines(), extra=[plain(ZEROS, PICTURE, 3000 + error)]), id=f"a-length-off-by-{error}")
+            for error in (-1, 2, 200)
+        ),
+        pytest.param(
+            pdf(lines(), extra=[plain(pdf(lines()).decode("latin-1") + ZEROS, "/Type /EmbeddedFile")]),
+            id="an-attached-pdf",
+        ),
+        pytest.param(
+            with_form(plain(zlib.compress(SHIPMENTS.encode()).decode("latin-1") + ZEROS, f"{FORM} /Filter /Fl")),
+            id="padding-after-compressed-content",
+        ),
+        pytest.param(with_form(plain(f"{SHIPMENTS}BI /W 3003 /H 1 /BPC 8 /CS /G ID\rEI {ZEROS} EI", FORM)), id="EI"),
     ],
 )
 def test_zeros_that_cost_no_text_hold_nothing_up(data):
     assert bytes(SECTOR) in data
     assert [part.condition for part in reader.read(data, ReadOptions()).parts] == [Condition.READ]
+
+
+@pytest.mark.parametrize("write", [stream, plain])
+def test_a_scan_that_lost_a_block_is_not_left_to_ocr(write):
+    pixels = pixels_of(pdf(lines(PROSE * 7, y=60, step=20, size=12)))
+    pixels[-20:] = 0  # the dark edge of the scanner's glass
+    height, width = pixels.shape
+    entries = f"/Subtype /Image /Width {width} /Height {height} /BitsPerComponent 8 /ColorSpace /DeviceGray"
+    sound = pdf("595 0 0 842 0 0 cm /Extra Do", extra=[write(pixels.tobytes().decode("latin-1"), entries)])
+    assert [part.condition for part in reader.read(sound, ReadOptions()).parts] == [Condition.SCANNED]
+    with pytest.raises(Unreadable, match="zeros"):
+        reader.read(zeroed(sound, len(sound) // 8192 * 4096, 4096), ReadOptions())
