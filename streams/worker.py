@@ -25,7 +25,7 @@ from docsluice.streams.batching import outlasting_outages
 from docsluice.streams.catch_up import CatchUp
 from docsluice.streams.health import Health
 from docsluice.streams.journal import DOUBTS
-from docsluice.streams.lifetime import BEFORE_THE_END, listen_for_stop, restart, told_to_stop, wind_up
+from docsluice.streams.lifetime import BEFORE_THE_END, restart, told_to_stop, wind_up
 from docsluice.streams.roles import AGENTS, Agent, Context, Publish
 from docsluice.streams.topics import Role, Topic
 
@@ -51,7 +51,6 @@ def run(settings: Settings, roles: Collection[Role]) -> None:
 
 
 async def _serve(settings: Settings, roles: Collection[Role], sandbox: Sandbox) -> None:
-    listen_for_stop()
     health = Health(settings)
     if settings.metrics_port:
         health.serve()

@@ -3,6 +3,7 @@ import logging
 import os
 
 from docsluice.schemas.settings import Settings
+from docsluice.streams.lifetime import listen_for_stop
 from docsluice.streams.topics import Role
 
 SETTINGS = ("kafka", "opensearch", "name", "allow", "data", "jobs", "metrics_port", "ocr")
@@ -14,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
+    listen_for_stop()  # before Faust, which takes seconds to load
     from docsluice.streams import worker
 
     for noisy in ("mode.timers", "faust.transport.producer"):  # they warn whenever the worker is busy

@@ -7,6 +7,7 @@ import sys
 import urllib.request
 from types import SimpleNamespace
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from docsluice.streams.worker import _drain
@@ -51,7 +52,7 @@ def test_a_worker_stops_even_if_its_last_commit_never_ends():
 
 STOPPED_WHILE_RESTARTING = """
 import asyncio, os, signal, sys, threading
-from docsluice.schemas.settings import Settings
+from docsluice.cli import main
 from docsluice.streams import worker
 
 async def failing(*_):
@@ -61,13 +62,26 @@ async def failing(*_):
 if os.environ.get("BEGAN"):
     sys.exit("it began again")
 os.environ["BEGAN"], worker._work = "1", failing
-worker.run(Settings(kafka="unused", opensearch="unused", allow="unused"), [])
-os._exit(0)
+sys.exit(main(["worker", "--kafka", "unused:1", "--opensearch", "http://unused", "--allow", "/unused"]))
 """
 
 
-def test_a_worker_that_is_told_to_stop_while_it_restarts_stays_down():
-    done = subprocess.run([sys.executable, "-c", STOPPED_WHILE_RESTARTING], capture_output=True, text=True, timeout=60)
+STOPPED_WHILE_LOADING = """
+import os, signal, sys
+from docsluice.cli import main
+
+def stop(event, arguments):
+    if event == "import" and arguments[0] == "faust":
+        os.kill(os.getpid(), signal.SIGTERM)
+
+sys.addaudithook(stop)
+sys.exit(main(["worker", "--kafka", "unused:1", "--opensearch", "http://unused", "--allow", "/unused"]))
+"""
+
+
+@pytest.mark.parametrize("program", [STOPPED_WHILE_RESTARTING, STOPPED_WHILE_LOADING], ids=["restarts", "loads"])
+def test_a_worker_that_is_told_to_stop_while_it_starts_stays_down(program):
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stderr
 
 
