@@ -3,15 +3,22 @@
 import codecs
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from docsluice.readers.layout import BULLET, RUBY_FIELD, cells_of_boxes, one_section, running_text, table, text_block
 from docsluice.schemas.document import Block, Document, ReadOptions
 from docsluice.schemas.limits import MAX_NESTING
 from docsluice.schemas.states import Reason, Unreadable
 
+WORD = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?")
+# Most of a file is the same few runs of control words, so a run is one token. Two words have content after them.
 TOKEN = re.compile(
-    rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|((?:\\'[0-9a-fA-F]{2})+)|([^\\{}]+)|([{}])|\\(.)",
+    rb"([{}])|\\(u|bin)(?![a-zA-Z])(-?\d{1,10})? ?"
+    rb"|((?:\\(?!u[^a-zA-Z]|bin[^a-zA-Z])[a-zA-Z]{1,32}+(?:-?\d{1,10}+)?+ ?+[\r\n]*+){1,100}+)"
+    rb"|((?:\\'[0-9a-fA-F]{2})++)|([^\\{}]++)|\\(.)",
     re.DOTALL,
 )
 CODE_PAGES = {0: 1252, 128: 932, 129: 949, 130: 1361, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258}
@@ -25,9 +32,14 @@ STORIES = {*MARGINS, b"footnote", b"shptxt", b"dptxbxtext", b"listtext", b"pntex
 KNOWN = {*STORIES, b"shpinst", b"nesttableprops", b"moMath", b"do"}
 SKIPPED = {b"colortbl", b"info", b"pict", b"sp", b"shprslt", b"nonesttables", b"xe", b"tc", b"pntxta"}
 SKIPPED |= {b"pntxtb", b"listtable", b"listoverridetable", b"revtbl", b"annotation", b"objdata", b"mmathPict"}
+TEXT_WORDS = (
+    b"f plain pard par sect page s outlinelevel v deleted uc fonttbl stylesheet ansicpg mac pc pca deff fcharset"
+)
+TABLE_WORDS = b"intbl itap nesttableprops trowd clvmrg clmrg cellx cell nestcell row nestrow"
+HEEDED = {*TEXT_WORDS.split(), *TABLE_WORDS.split(), *CHARACTERS, *STORIES, *SKIPPED}  # the rest is only looks
 
 
-class Style(NamedTuple):
+class Style(Struct, frozen=True, gc=False):
     """What a group inherits from the one around it."""
 
     target: bytes = b""  # "skip", "fonttbl" or "stylesheet"; empty for text
@@ -127,7 +139,7 @@ class _Reader:
         optional = False
         while token := TOKEN.match(data, offset):
             offset = token.end()
-            word, number, escaped, text, brace, symbol = token.groups()
+            brace, word, number, run, escaped, text, symbol = token.groups()
             if word == b"bin":
                 offset += max(int(number or 0), 0)
             elif brace:
@@ -136,11 +148,12 @@ class _Reader:
                     break
             elif self.style.target == b"skip":
                 pass
+            elif optional and (word or run) and not (run and _words(run)[0] in KNOWN):
+                self._set(target=b"skip")
+            elif run:
+                self._follow(run)
             elif word:
-                if word in SKIPPED or (optional and word not in KNOWN):
-                    self._set(target=b"skip")
-                else:
-                    self._word(word, int(number) if number else None)
+                offset = self._unicode(data, token)
             elif symbol in (b"\n", b"\r"):
                 self._word(b"par", None)
             elif symbol and symbol not in b"\\{}":
@@ -157,6 +170,25 @@ class _Reader:
         if self.outer and not (len(self.outer) == 1 and data.rstrip(b"\0\x1a \t\r\n").endswith(b"\\par}")):
             raise Unreadable(Reason.CORRUPT, "the file is cut short")
         return self._end_story()
+
+    def _follow(self, run: bytes) -> None:
+        for word, number in _words(run)[1]:
+            if word in SKIPPED:
+                self._set(target=b"skip")
+                return
+            self._word(word, number)
+
+    def _unicode(self, data: bytes, first: re.Match[bytes]) -> int:
+        """Takes all the characters in a row that are followed by plain stand-ins, or else the first. Gives the end."""
+        self._decode()
+        escapes = _escapes(self.style.fallback_length)
+        if run := escapes.run.match(data, first.start()):
+            self._add("".join(map(escapes.__getitem__, run[0].split(b"\\u")[1:])))
+            self.to_skip = 0
+            return run.end()
+        self._add(chr(int(first[3] or 0) % 0x10000))
+        self.to_skip = self.style.fallback_length
+        return first.end()
 
     def _group(self, brace: bytes) -> None:
         self._decode()
@@ -186,7 +218,7 @@ class _Reader:
 
     def _set(self, **changes: int | bytes) -> None:
         self._decode()
-        self.style = self.style._replace(**changes)  # type: ignore[arg-type]
+        self.style = replace(self.style, **changes)
 
     def _decode(self) -> None:
         if self.pending:
@@ -205,10 +237,6 @@ class _Reader:
     def _word(self, word: bytes, number: int | None) -> None:
         value = number or 0
         match word:
-            case b"u":
-                self._decode()
-                self._add(chr(value % 0x10000))
-                self.to_skip = self.style.fallback_length
             case b"f":
                 self._set(font=value)
             case b"plain":
@@ -280,10 +308,37 @@ class _Reader:
                 pass
 
 
+@lru_cache(4096)
+def _words(run: bytes) -> tuple[bytes, list[tuple[bytes, int | None]]]:
+    """A run's first word, and those that matter with their numbers."""
+    found = WORD.findall(run)
+    return found[0][0], [(word, int(number) if number else None) for word, number in found if word in HEEDED]
+
+
+class _Escapes(dict[bytes, str]):
+    """The text of a Unicode escape, its stand-in, and a little ASCII after it. Korean may be written all this way."""
+
+    def __init__(self, fallback_length: int) -> None:
+        stand_in = rb"(?:\\'[0-9a-fA-F]{2}|[^\\{}\r\n\0]){%d}" % min(fallback_length, 1 << 16)
+        self._one = re.compile(rb"(-?\d{1,10}+) ?+%b([ ,.]{0,2}+)" % stand_in)
+        self.run = re.compile(rb"(?:\\u-?\d{1,10}+ ?+%b[ ,.]{0,2}+)++" % stand_in)
+
+    def __missing__(self, escape: bytes) -> str:
+        if len(self) > 1 << 16:
+            self.clear()
+        [(code, following)] = self._one.findall(escape)
+        self[escape] = chr(int(code) % 0x10000) + following.decode()
+        return self[escape]
+
+
+_escapes = lru_cache(8)(_Escapes)
+
+
 def _joined(blocks: list[Block]) -> str:
     return "".join(getattr(block, "text", "") for block in blocks)
 
 
+@lru_cache(64)
 def _codec(code_page: int) -> str:
     try:
         return codecs.lookup({10000: "mac-roman", 65001: "utf-8"}.get(code_page, f"cp{code_page}")).name

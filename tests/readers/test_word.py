@@ -176,6 +176,19 @@ def test_rtf(body, expected):
     assert outline(*read(r"{\rtf1" + body + "}", "a.rtf").parts) == expected
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        r"\u51648?\u47532?, \u51201?",
+        r"\uc2\u51648\'c1\'f6\u47532\'b8\'ae, \u51201\'c0\'fb",
+        r"\uc0\u-13888 \u47532 , \u51201",
+        "\\u51648\r\n?\\u47532,, {\\u51201}",
+    ],
+)
+def test_rtf_unicode_escapes_lose_only_their_stand_ins(body):
+    assert outline(*read(r"{\rtf1" + body + "}", "a.rtf").parts) == ["지리, 적"]
+
+
 def test_rtf_keeps_the_words_under_a_reading_aid():
     field = r"{\field{\*\fldinst EQ \\* jc2 \\o\\ad(\\s\\up 9(\u12392?\u12358?),\u26481?\u20140?)}{\fldrslt}}"
     link = r'{\field{\*\fldinst HYPERLINK "a"}{\fldrslt b}}'
