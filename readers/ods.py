@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -20,8 +20,10 @@ _LAYOUT = re.compile(
     r"<(/?)table:(table-row|table-column|covered-table-cell|table-(?:row|column)-group)(\s[^<>]*+|/)?>"
 )
 _PLAIN_CELL = re.compile(
-    r'(?: table:style-name="([^"]*)")? office:value-type="(?:string|float" office:value="([^"]*))"'
-    r'(?: table:style-name="([^"]*)")?(?: calcext:value-type="\w+")?><text:p>([^<]*)</text:p></table:table-cell>'
+    r'(?: table:style-name="([^"]*+)")?+(?: table:formula="[^"]*+")?+ office:value-type="'
+    r'(?:string|(float|percentage|currency|date)"(?: office:currency="\w++")?+ office:(?:date-)?value="([^"]++))"'
+    r'(?: table:style-name="([^"]*+)")?+(?: calcext:value-type="(?!error)\w++")?+'
+    r"><text:p>([^<]*+)</text:p></table:table-cell>"
 )
 _FILLER = re.compile(r'(?: table:(?:style-name|number-columns-repeated)="[^"]*+")*+/>')  # empty, to the row's end
 _COMMENT = re.compile(r"<office:annotation\b.*?(?:</office:annotation>|\Z)", re.S)
@@ -31,6 +33,7 @@ _SPACE, _TAG = re.compile(r"<text:(?:s|tab|line-break)\b[^<>]*+>"), re.compile(r
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _SHOWN_NUMBER = re.compile(r"\d(?:[\d.,'\s]*\d)?(?:E[-+]?\d+)?")
 _REMEMBERED_CELLS = 1 << 15
+_UNUSUAL = "\0"  # XML cannot hold it
 
 Layout = tuple[tuple[str, int, str], ...]  # tags between cells, each with its repeats and visibility
 
@@ -99,23 +102,28 @@ class _UsualCells(dict[str, str]):
         self._parse, self._bold_styles = parse, bold_styles
         self.bold: set[str] = set()
         self.fillers: set[str] = set()
+        self.columns: dict[str, tuple[str, ...]] = {}  # the same for each column, so also if it is empty or repeated
 
     def __missing__(self, source: str) -> str:
+        columns: tuple[str, ...]
         if plain := _PLAIN_CELL.fullmatch(source):
-            text, is_bold = _plain_text(plain), (plain[1] or plain[3]) in self._bold_styles
+            text, is_bold = _plain_text(plain), (plain[1] or plain[4]) in self._bold_styles
+            columns = (text,)
         else:
             cell, layout = self._parse(source)
-            text, is_bold = "" if layout or cell != _Cell(cell.text, cell.bold) else cell.text, cell.bold
+            usual = not layout and 0 < cell.repeats <= NEAR_COLUMNS and cell == _Cell(*cell[:3])
+            text, is_bold = cell.text if usual and cell.repeats == 1 else "", cell.bold
+            columns = (cell.text,) * cell.repeats if usual else (_UNUSUAL,)
             if _FILLER.fullmatch(source):
                 self.fillers.add(source)
         if is_bold:
             self.bold.add(source)
-        self[source] = text
+        self[source], self.columns[source] = text, columns
         return text
 
     def make_room(self) -> None:
         if len(self) > _REMEMBERED_CELLS:
-            for remembered in (self, self.bold, self.fillers):
+            for remembered in (self, self.bold, self.fillers, self.columns):
                 remembered.clear()
 
 
@@ -136,13 +144,13 @@ class _Scanner:
             before = sources.pop(0)
             if 0 < len(sources) <= NEAR_COLUMNS and _opens_one_row(before):
                 texts = list(map(usual, sources))
-                if sources[-1] in fillers:
-                    texts.pop()
-                if all(texts):  # the usual row: one plain cell after another
+                while len(sources) > 1 and sources[-1] in fillers:
+                    del sources[-1], texts[-1]
+                if all(texts) or (texts := self._with_gaps(sources)):
                     self._number += self._repeats
                     self._repeats = 1
                     sheet.rows[self._number] = texts
-                    if texts and sources[len(texts) - 1] in bold:
+                    if sources[-1] in bold:
                         sheet.bold_rows.add(self._number)
                     continue
             self._follow(_layout(before))
@@ -154,6 +162,15 @@ class _Scanner:
                 self._follow(layout)
             if sources:
                 self._repeat_row()
+
+    def _with_gaps(self, sources: list[str]) -> list[str]:
+        """A row whose cells may also be empty or repeated; nothing, if there is more to any of them."""
+        texts = list(chain.from_iterable(map(self._usual.columns.__getitem__, sources)))
+        if not texts[-1] or len(texts) > NEAR_COLUMNS or _UNUSUAL in texts:
+            return []
+        if len(texts) > len(sources):
+            self._sheet.spend(len(texts) - len(sources))
+        return texts
 
     def _repeat_row(self) -> None:
         sheet = self._sheet
@@ -197,7 +214,7 @@ class _Scanner:
     def _parse_cell(self, source: str) -> tuple[_Cell, Layout]:
         """From a cell's start up to the next cell's: the cell, and the tags that follow it."""
         if plain := _PLAIN_CELL.fullmatch(source):
-            return _Cell(_plain_text(plain), (plain[1] or plain[3]) in self._bold_styles), ()
+            return _Cell(_plain_text(plain), (plain[1] or plain[4]) in self._bold_styles), ()
         tag, _, rest = source.partition(">")
         body = ""
         if not tag.endswith("/"):
@@ -220,8 +237,16 @@ class _Scanner:
 
 
 def _plain_text(plain: re.Match[str]) -> str:
-    stored, shown = plain[2], text_of(plain[4])
-    return _unrounded(shown, float(stored)) if stored and stored != shown else shown
+    _, kind, stored, _, shown = plain.groups()
+    return _typed(kind, stored, text_of(shown)) if kind else text_of(shown)
+
+
+def _typed(kind: str, stored: str, shown: str) -> str:
+    if kind == "date":
+        return iso_moment(stored)
+    if kind == "percentage":
+        return _unrounded(shown or "0%", float(stored) * 100)
+    return shown if stored == shown.replace(",", "") else _unrounded(shown, float(stored))
 
 
 @lru_cache(256)
@@ -250,12 +275,9 @@ def _drawn_text(xml: str) -> str:
 def _value(found: dict[str, str], body: str) -> str:
     shown = _paragraphs(body)
     kind = found.get("office:value-type") if found.get("calcext:value-type") != "error" else None
-    if kind in ("float", "currency", "percentage") and (stored := found.get("office:value")):
-        if kind == "percentage":
-            return _unrounded(shown or "0%", float(stored) * 100)
-        return _unrounded(shown, float(stored))
-    if kind == "date" and (stored := found.get("office:date-value")):
-        return iso_moment(stored)
+    stored = found.get("office:date-value" if kind == "date" else "office:value")
+    if kind in ("float", "currency", "percentage", "date") and stored:
+        return _typed(kind, stored, shown)
     if kind == "time" and (duration := _DURATION.fullmatch(found.get("office:time-value", ""))):
         days, hours, minutes, seconds = (float(part or 0) for part in duration.groups()[1:])
         days += hours / 24 + minutes / 1440 + seconds / 86_400

@@ -35,14 +35,16 @@ class Table:
         join = SEPARATOR.join
         if self.keyed:
             return [join(map(add, _labels(row[::2]), row[1::2])) for row in self.rows]
-        fields = [label.replace("%", "%%") + "%s" for label in _labels(self.columns)]
-        full, width = join(fields), len(fields)
-        lines = [
-            full % tuple(row)
-            if len(row) == width and all(row)
-            else join(compress(fields, row)) % tuple(filter(None, row))
-            for row in self.rows
-        ]
+        labels = _labels(self.columns)
+        # For a full row, the cells are laid into the gaps between the labels.
+        full = [piece for column, label in enumerate(labels) for piece in (SEPARATOR * bool(column) + label, "")]
+        lines = []
+        for row in self.rows:
+            if len(row) == len(labels) and all(row):
+                full[1::2] = row
+                lines.append("".join(full))
+            else:
+                lines.append(join(map(add, compress(labels, row), filter(None, row))))
         if self.captions:
             for index, number in enumerate(self.numbers):
                 if number in self.captions:

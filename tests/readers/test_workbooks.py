@@ -199,6 +199,15 @@ def test_ods_repeats_merges_comments_and_hidden_things():
     assert document.parts[1].condition is Condition.HIDDEN
 
 
+def test_ods_cells_keep_their_columns_after_empty_and_repeated_ones():
+    gap, gaps = '<t:table-cell t:style-name="c"/>', '<t:table-cell t:number-columns-repeated="3"/>'
+    twice = ods_cell("x", 't:number-columns-repeated="2"')
+    failed = ods_cell("#DIV/0!", 't:formula="of:=1/0" o:value-type="float" o:value="0" calcext:value-type="error"')
+    rows = ods_row(gap, ods_cell("a"), gaps, twice, failed, gap, gaps) + ods_row(gap, gaps) + ods_row(gaps, twice)
+    expected = {1: ["", "a", "", "", "", "x", "x", "#DIV/0!"], 3: ["", "", "", "x", "x"]}
+    assert cells_of(ods.read(ods_of(rows), OPTIONS)) == expected
+
+
 def test_ods_that_repeats_without_end_is_refused():
     row = ods_row(ods_cell("a", 't:number-columns-repeated="1000"'), attributes=' t:number-rows-repeated="1000000"')
     with pytest.raises(Unreadable) as refusal:
