@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import extraction, inputs, measure
-from benchmarks.measure import DOCSLUICE, Cost, at_least, at_most, report
+from benchmarks.measure import DOCSLUICE, ROUNDS, Cost, at_least, at_most, report
 
 
 def ingest(*paths: Path, cores: int | None = None) -> Cost:
@@ -31,7 +31,8 @@ def start(_: Path) -> None:
 def cores(folder: Path) -> None:
     extraction.published(folder)
     for label, paths in (("folder", [folder]), ("3,000 one-page files", sorted(inputs.one_page_files().iterdir())[:3])):
-        two, one = ingest(*paths, cores=2).wall, ingest(*paths, cores=1).wall
+        rounds = [[ingest(*paths, cores=count).wall for count in (2, 1)] for _ in range(ROUNDS)]
+        two, one = map(median, zip(*rounds, strict=True))
         times = f"{two:.1f} s", f"one core {one:.1f} s"
         report(f"`ingest` on two cores, {label}", *times, f"{one / two:.2f}x", at_least(one / two, 1.7))
 

@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 import orjson
 
 from benchmarks import inputs, measure, peers
-from benchmarks.measure import DOCSLUICE, report
+from benchmarks.measure import DOCSLUICE, ROUNDS, report
 
 GROUPS = {
     "PDFs": {".pdf"},
@@ -22,7 +22,6 @@ GROUPS = {
     "Text and markup": {".txt", ".md", ".html", ".htm", ".csv", ".tsv"},
 }
 FAST_PEERS = ("xberg", "anydoc", "Tika")
-ROUNDS = 3
 SLOW_PEER_STRIDE = 3
 OVERALL_TARGETS = {"xberg": 2, "Tika": 2, "Unstructured": 10}
 GROUP_TARGETS = {"PDFs": 1, "Workbooks": 1}
@@ -67,8 +66,6 @@ def published(folder: Path) -> list[Path]:
 
 
 def _against_fast_peers(label: str, files: Sequence[Path], small: Sequence[Path]) -> None:
-    """The two sides take turns, as a shared machine's speed drifts from one minute to the next."""
-
     def time_peers() -> Times:
         # A JVM needs far more warming up than an import does.
         return {peer: peers.seconds_by_file(peer, files, files if peer == "Tika" else small) for peer in FAST_PEERS}

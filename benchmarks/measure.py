@@ -14,6 +14,7 @@ from tests.servers import CACHE
 
 DOCSLUICE = str(Path(sys.executable).with_name("docsluice"))
 PR_SET_CHILD_SUBREAPER = 36
+ROUNDS = 3  # the two sides take turns, as a shared machine's speed drifts from one minute to the next
 
 
 class Cost(NamedTuple):

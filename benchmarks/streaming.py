@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import median, median_low
 from typing import NamedTuple
 
 import orjson
@@ -15,7 +16,7 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewTopic
 
 from benchmarks import cluster, embedded, extraction, inputs, measure, peers
-from benchmarks.measure import at_least, at_most, report
+from benchmarks.measure import ROUNDS, at_least, at_most, report
 from docsluice.index.opensearch_client import connect
 from docsluice.streams import kafka
 from tests.deployment import Deployment
@@ -44,20 +45,26 @@ class Pass(NamedTuple):
 
 
 def on_folder(folder: Path) -> None:
+    """In one round alone, the side that went first would also pay for compiling OpenSearch's code."""
     files = extraction.published(folder)
-    _compare("folder", files, files, embedded.ingest(*files).cpu, cpu_target=1.5)
+    rounds = [_round(files, files, embedded.ingest(*files).cpu) for _ in range(ROUNDS)]
+    ours, theirs, embedded_cpu = zip(*rounds, strict=True)
+    _compare("folder", files, median_low(ours), median_low(theirs), median(embedded_cpu), cpu_target=1.5)
 
 
 def on_one_page_files(_: Path) -> None:
     files = inputs.files_in(inputs.one_page_files())
-    _compare("one-page files", files, files[:1500], embedded.first_ingest_of_pages().cpu, cpu_target=None)
+    _compare("one-page files", files, *_round(files, files[:1500], embedded.first_ingest_of_pages().cpu))
+
+
+def _round(files: Sequence[Path], warm_up: Sequence[Path], embedded_cpu: float) -> tuple[Pass, Pass, float]:
+    embedded_cpu -= embedded.ingest(*extraction.smallest(files)).cpu  # the worker's start-up is not counted either
+    return through_docsluice(files, warm_up), through_plain_consumer(files, warm_up), embedded_cpu
 
 
 def _compare(
-    label: str, files: Sequence[Path], warm_up: Sequence[Path], embedded_cpu: float, *, cpu_target: float | None
+    label: str, files: Sequence[Path], ours: Pass, theirs: Pass, embedded_cpu: float, *, cpu_target: float | None = None
 ) -> None:
-    embedded_cpu -= embedded.ingest(*extraction.smallest(files)).cpu  # the worker's start-up is not counted either
-    ours, theirs = through_docsluice(files, warm_up), through_plain_consumer(files, warm_up)
     label, ratio = f"{label} ({len(files):,})", theirs.seconds / ours.seconds
     described = ours.describe(len(files)), f"xberg consumer {theirs.describe(len(files))}"
     report(f"Event to searchable, {label}", *described, f"{ratio:.2f}x", at_least(ratio, 2) if cpu_target else "")
