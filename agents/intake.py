@@ -22,7 +22,7 @@ from docsluice.schemas.settings import Settings
 from docsluice.schemas.states import STATE_OF, GateResult, Reason, State, Step, Unreadable
 
 # Raise it when a change to a reader, a gate or the chunker should reach files that have not changed.
-READER_VERSION = 1
+READER_VERSION = 2
 BATCH_BYTES = 200_000
 MODEL_BATCH = 8  # chunks; with the longest vectors and cards, they add about 500 kB
 MAX_CHUNKS = 1_000_000

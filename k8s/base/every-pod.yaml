@@ -16,7 +16,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: docsluice
-          image: docsluice:0.1.1
+          image: docsluice:0.1.2
           envFrom:
             - configMapRef: {name: docsluice}
             - secretRef: {name: docsluice, optional: true}

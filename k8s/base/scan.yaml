@@ -24,7 +24,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: docsluice
-              image: docsluice:0.1.1
+              image: docsluice:0.1.2
               args: [scan, /srv/documents]
               envFrom:
                 - configMapRef: {name: docsluice}
