@@ -19,7 +19,7 @@ FIXED |= {OUTLINE: 62, 30: 2, 31: 2}
 CHARACTERS = {TAB: "\t", 24: "-", 30: " ", 31: " "}
 PLAIN_TEXT = re.compile(rb"(?:[^\0-\x1f].|.[^\0])*", re.DOTALL)
 HOLE = bytes(1024)
-FALSE_END = re.compile(rb"\0{256,}+.", re.DOTALL)
+FALSE_END = re.compile(rb"\0{4096}|\0{256,}+.", re.DOTALL)  # a little padding may end a file
 HAS_TEXT_BOX = 1 << 19
 
 

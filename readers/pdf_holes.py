@@ -8,6 +8,7 @@ from docsluice.readers.pdf_streams import inflates
 _HOLE = bytes(512)
 _RUN = re.compile(_HOLE + rb"\0*+")
 _DISK_BLOCK = 4096
+_ZEROS_BESIDE = 8  # the bytes next to a lost block may happen to be zeros too
 _LENGTH_ERROR = 32  # too few bytes to hide another object
 _STREAM = re.compile(rb">>\s*+stream\r?\n?")
 _STREAM_END = re.compile(rb"\s{0,4}endstream")
@@ -19,8 +20,10 @@ _PICTURE = re.compile(rb"/Width\b")
 _HOLDS_NO_TEXT = re.compile(rb"/(?:EmbeddedFile|Metadata|FunctionType|ShadingType)\b")
 _WRITTEN_OUT = re.compile(rb"[\s -~]{32}")
 _PALETTE = re.compile(rb"/Indexed[^()]{1,200}+\((?:[^\\]|\\.){3,1100}?\)\s*+\]", re.DOTALL)
-# Pixels may spell the closing word too, but commands follow only the real one.
-_INLINE_PICTURE = re.compile(rb"\bBI\s*+/.{0,2000}?(?<![A-Z/])ID\s.*?(?:(EI)(?!\S|.{0,8}[^\s -~])|\Z)", re.DOTALL)
+# Pixels may spell the closing word too, but commands follow only the real one. Without it, the next picture ends this.
+_INLINE_PICTURE = re.compile(
+    rb"\bBI\s*+/.{0,2000}?(?<![A-Z/])ID\s.*?(?:(EI)(?!\S|.{0,8}[^\s -~])|(?=\sBI\s*+/[A-Z])|\Z)", re.DOTALL
+)
 _AFTER_PADDING = re.compile(rb"[\s\0]*+(?:\d++\s++\d++\s++obj|xref)")
 
 
@@ -108,4 +111,4 @@ class _File:
             return not inflates(self._data[start:end])
         # With no checksum, only their place tells lost blocks from an even margin, which JPEG too writes as zeros.
         runs = _RUN.finditer(self._data, start, end)
-        return any(run.start() % _DISK_BLOCK == run.end() % _DISK_BLOCK == 0 for run in runs)
+        return any(max(-run.start() % _DISK_BLOCK, run.end() % _DISK_BLOCK) <= _ZEROS_BESIDE for run in runs)

@@ -143,10 +143,11 @@ def test_hwp3_text_that_fails_its_checksum_is_corrupt():
 @pytest.mark.parametrize("offset", [0, 53], ids=["between-paragraphs", "inside-one"])
 def test_hwp3_that_is_not_compressed_and_lost_a_block_is_corrupt(offset):
     one = hwp3_list("가" * 1000)[:-43]
-    sound = hwp3(one * 3 + bytes(43))
-    assert len(read(sound + bytes(1024), "a.hwp").parts[0].blocks) == 3
+    sound = hwp3(one * 4 + bytes(43))
+    assert len(read(sound + bytes(1024), "a.hwp").parts[0].blocks) == 4
     at = len(hwp3(one)) + offset
     assert refusal(sound[:at] + bytes(512) + sound[at + 512 :], "a.hwp").reason == "corrupt"
+    assert refusal(sound[:at].ljust(len(sound), b"\0"), "a.hwp").reason == "corrupt"
 
 
 def test_zeros_in_what_hwp3_skips_are_a_hole_too():

@@ -10,6 +10,7 @@ from tests.pdf_files import PROSE, lines, pdf, pixels_of, stream
 SECTOR = 512
 SHIPMENTS = lines([f"Shipment {number * 7919} was received." for number in range(50)])
 NOISE = zlib.compress(" ".join(str(number**3) for number in range(3000)).encode()).decode("latin-1")
+INLINE = f"BI /W 64 /H 1 /BPC 8 /CS /G ID {'x' * 64} EI\n"
 PICTURE = "/Type /XObject /Subtype /Image /Width 1 /Height 1"
 
 
@@ -52,6 +53,10 @@ AFTER_PICTURE = pdf(lines(), extra=[plain(NOISE, PICTURE), "<< /Lost true >>", p
         pytest.param(hole_in_form(plain(SHIPMENTS, FORM), 17), id="the-first-bytes-of-content"),
         pytest.param(hole_in_form(plain(SHIPMENTS, f"{FORM} /Metadata 5 0 R"), 600), id="a-form-with-metadata"),
         pytest.param(hole_in_form(plain(SHIPMENTS, f"{FORM} /Name /Image-7"), 600), id="a-form-named-image"),
+        *(
+            pytest.param(hole_in_form(plain(f"{INLINE}{SHIPMENTS}{INLINE}", FORM), at), id=f"between-pictures-{at}")
+            for at in (len(INLINE) - 2, len(INLINE) + 10)
+        ),
     ],
 )
 def test_a_file_that_lost_a_sector_is_not_published(data):
@@ -106,8 +111,8 @@ def test_zeros_that_cost_no_text_hold_nothing_up(data):
     assert [part.condition for part in reader.read(data, ReadOptions()).parts] == [Condition.READ]
 
 
-@pytest.mark.parametrize("write", [stream, plain])
-def test_a_scan_that_lost_a_block_is_not_left_to_ocr(write):
+@pytest.mark.parametrize(("write", "zeros_beside"), [(stream, 0), (plain, 0), (plain, 2)])
+def test_a_scan_that_lost_a_block_is_not_left_to_ocr(write, zeros_beside):
     pixels = pixels_of(pdf(lines(PROSE * 7, y=60, step=20, size=12)))
     pixels[-20:] = 0  # the dark edge of the scanner's glass
     height, width = pixels.shape
@@ -115,4 +120,4 @@ def test_a_scan_that_lost_a_block_is_not_left_to_ocr(write):
     sound = pdf("595 0 0 842 0 0 cm /Extra Do", extra=[write(pixels.tobytes().decode("latin-1"), entries)])
     assert [part.condition for part in reader.read(sound, ReadOptions()).parts] == [Condition.SCANNED]
     with pytest.raises(Unreadable, match="zeros"):
-        reader.read(zeroed(sound, len(sound) // 8192 * 4096, 4096), ReadOptions())
+        reader.read(zeroed(sound, len(sound) // 8192 * 4096, 4096 + zeros_beside), ReadOptions())
