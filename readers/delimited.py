@@ -14,7 +14,8 @@ from docsluice.schemas.states import Reason, Unreadable
 
 _SEPARATORS = "\t;,|"  # the earlier wins a tie: a comma is the likeliest to be part of a value
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([^"\r\n\0])"?[,;\t]*(?:\r\n?|\n)', re.I)
-_ONE_COLUMN_OF_DECIMALS = re.compile(r"[^,\r\n]+(?:[\r\n]++[-+]?[\d.]++(?:,\d++)?)++[\r\n]*+")
+_ONE_NAME = re.compile(r"[^,\r\n]++[\r\n]++.")
+_NO_DECIMAL = re.compile(r"[\r\n](?!(?:[-+]?[\d.]++(?:,\d++)?)?(?:[\r\n]|\Z))")  # a line that is neither one nor empty
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports stop a spreadsheet from dropping leading zeros
 _SAMPLE_CHARACTERS, _SAMPLE_ROWS = 1 << 18, 200
 
@@ -24,7 +25,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
     csv.field_size_limit(MAX_FILE_BYTES)
     if declared := _DECLARED_SEPARATOR.match(text):
         separator, text = declared[1], text[declared.end() :]
-    elif _ONE_COLUMN_OF_DECIMALS.fullmatch(text):
+    elif _ONE_NAME.match(text) and not _NO_DECIMAL.search(text):
         separator = ";"
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(text[:_SAMPLE_CHARACTERS], candidate))

@@ -22,7 +22,7 @@ WORD_97 = 0xC0
 FAST_SAVED, SECOND_TABLE = 1 << 2, 1 << 9
 HEADERS, TEXT_BOXES, HEADER_TEXT_BOXES = 2, 6, 7  # among the stories, which follow each other in the text
 DELETED, HIDDEN = 0x0800, 0x083C  # character properties
-WIDE_EQUATION = re.compile(rb"\x13\0((?: \0)?E\0Q\0(?:(?![\x13-\x15]\0)..){1,400}+)(?:\x14\0)?\x15\0", re.DOTALL)
+WIDE_EQUATION = re.compile(rb"\x13\0((?: \0)?E\0Q\0(?>(?:(?![\x13-\x15]\0)..){1,400}))(?:\x14\0)?\x15\0", re.DOTALL)
 
 
 class Piece(NamedTuple):

@@ -14,18 +14,18 @@ from docsluice.readers.sheets import MAX_COLUMNS, NEAR_COLUMNS, Listed, Sheet, a
 from docsluice.schemas.document import Document, Merge, ReadOptions
 
 _SHEET = re.compile(r"(<table:table\s[^<>]*+>)")
-_STYLE = re.compile(r"<style:style\b([^<>]*+)(?<!/)>((?:[^<]++|<(?!/?style:style\b))*+)")
+_STYLE = re.compile(r"<style:style\b([^<>]*+)(?<!/)>((?>(?:[^<]++|<(?!/?style:style\b))*))")
 _CELL_START, _CELL_END, _ROW_END = "<table:table-cell", "</table:table-cell>", "</table:table-row>"
 _LAYOUT = re.compile(
     r"<(/?)table:(table-row|table-column|covered-table-cell|table-(?:row|column)-group)(\s[^<>]*+|/)?>"
 )
 _PLAIN_CELL = re.compile(
-    r'(?: table:style-name="([^"]*+)")?+(?: table:formula="[^"]*+")?+ office:value-type="'
-    r'(?:string|(float|percentage|currency|date)"(?: office:currency="\w++")?+ office:(?:date-)?value="([^"]++))"'
-    r'(?: table:style-name="([^"]*+)")?+(?: calcext:value-type="(?!error)\w++")?+'
+    r'(?: table:style-name="([^"]*+)")?(?: table:formula="[^"]*+")? office:value-type="'
+    r'(?:string|(float|percentage|currency|date)"(?: office:currency="\w++")? office:(?:date-)?value="([^"]++))"'
+    r'(?: table:style-name="([^"]*+)")?(?: calcext:value-type="(?!error)\w++")?'
     r"><text:p>([^<]*+)</text:p></table:table-cell>"
 )
-_FILLER = re.compile(r'(?: table:(?:style-name|number-columns-repeated)="[^"]*+")*+/>')  # empty, to the row's end
+_FILLER = re.compile(r'(?: table:(?:style-name|number-columns-repeated)="[^"]*+")*/>')  # empty, to the row's end
 _COMMENT = re.compile(r"<office:annotation\b.*?(?:</office:annotation>|\Z)", re.S)
 _DRAWING = re.compile(r"<(draw:[\w-]+)[^<>]*+(?<!/)>.*?(?:</\1>|\Z)", re.S)
 _PARAGRAPH = re.compile(r"<text:[ph]\b[^<>]*+(?<!/)>(.*?)(?:</text:[ph]>|\Z)", re.S)

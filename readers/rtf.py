@@ -17,8 +17,8 @@ WORD = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?")
 # Most of a file is the same few runs of control words, so a run is one token. Two words have content after them.
 TOKEN = re.compile(
     rb"([{}])|\\(u|bin)(?![a-zA-Z])(-?\d{1,10})? ?"
-    rb"|((?:\\(?!u[^a-zA-Z]|bin[^a-zA-Z])[a-zA-Z]{1,32}+(?:-?\d{1,10}+)?+ ?+[\r\n]*+){1,100}+)"
-    rb"|((?:\\'[0-9a-fA-F]{2})++)|([^\\{}]++)|\\(.)",
+    rb"|((?:\\(?!u[^a-zA-Z]|bin[^a-zA-Z])[a-zA-Z]{1,32}+(?:-?\d{1,10}+)? ?+[\r\n]*+){1,100})"
+    rb"|((?:\\'[0-9a-fA-F]{2}){1,1000})|([^\\{}]++)|\\(.)",
     re.DOTALL,
 )
 CODE_PAGES = {0: 1252, 128: 932, 129: 949, 130: 1361, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258}
@@ -321,7 +321,7 @@ class _Escapes(dict[bytes, str]):
     def __init__(self, fallback_length: int) -> None:
         stand_in = rb"(?:\\'[0-9a-fA-F]{2}|[^\\{}\r\n\0]){%d}" % min(fallback_length, 1 << 16)
         self._one = re.compile(rb"(-?\d{1,10}+) ?+%b([ ,.]{0,2}+)" % stand_in)
-        self.run = re.compile(rb"(?:\\u-?\d{1,10}+ ?+%b[ ,.]{0,2}+)++" % stand_in)
+        self.run = re.compile(rb"(?:\\u-?\d{1,10}+ ?+%b[ ,.]{0,2}+){1,1000}" % stand_in)
 
     def __missing__(self, escape: bytes) -> str:
         if len(self) > 1 << 16:

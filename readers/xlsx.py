@@ -20,7 +20,7 @@ _ROWS_AND_CELLS = re.compile(
       | row\ r="(\d++)"                                     # and its row
       | ( row\b[^<>]*+>                                     # any other row
         | c\b(?!\ r="[^<>]*+(?<=/)>(?:<c\ r=|</row))        # any other cell, unless it is empty and places no other
-          [^<>]*+>(?:(?<=/>)|(?:[^<]++|<(?!/?c\b))*+</c>)
+          [^<>]*+>(?:(?<=/>)|(?>(?:[^<]++|<(?!/?c\b))*)</c>)
         )
     )""",
     re.VERBOSE,
@@ -28,9 +28,9 @@ _ROWS_AND_CELLS = re.compile(
 _EMPTY_CELL = re.compile(
     r'c r="([A-Z]++)\d++"(?:[^<>]*+>|(?: s="\d++")? t="str"><f[^<>]*+>(?:[^<]*+</f>)?<v(?:/|></v)>)</c>'
 )
-_SHARED_STRING = re.compile(r"<si\b[^<>]*+>(?:(?<=/>)|<t[^<>/]*+>([^<]*+)</t></si>|((?:[^<]++|<(?!/?si\b))*+)</si>)")
+_SHARED_STRING = re.compile(r"<si\b[^<>]*+>(?:(?<=/>)|<t[^<>/]*+>([^<]*+)</t></si>|((?>(?:[^<]++|<(?!/?si\b))*))</si>)")
 _RUN = re.compile(
-    r"<rPh\b(?:[^<]++|<(?!/?rPh\b))*+</rPh>|<t\b[^<>]*+>([^<]*+)"
+    r"<rPh\b(?>(?:[^<]++|<(?!/?rPh\b))*)</rPh>|<t\b[^<>]*+>([^<]*+)"
 )  # rPh holds a reading aid, not the text
 _VALUE = re.compile(r"<v\b[^<>]*+(?<!/)>([^<]*+)")
 _FORMULA = re.compile(r"<f\b([^<>]*+)>([^<]*+)")
