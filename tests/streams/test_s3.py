@@ -50,7 +50,9 @@ def s3(server, monkeypatch):
 
     for name, value in (CREDENTIALS | ISOLATED).items():
         monkeypatch.setenv(name, value)
-    return S3FileSystem(endpoint_url=server.url, use_listings_cache=False)
+    # A new server holds writes for 15 s, which is also s3fs's timeout. A write that was given up on still lands,
+    # seconds after its retry, and would undo the test's later changes.
+    return S3FileSystem(endpoint_url=server.url, use_listings_cache=False, config_kwargs={"read_timeout": 120})
 
 
 def bucket(deployment, server, s3):
