@@ -1,7 +1,7 @@
 """S3 and servers like it. A URI is s3://bucket/key, with the key as it is: nothing is escaped."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from docsluice.schemas.states import SetupError, Unavailable
@@ -18,8 +18,24 @@ class Refused(Exception):
 def objects(uri: str, endpoint: str) -> Iterator[dict[str, Any]]:
     """The objects under a prefix, or the one object that `uri` names."""
     with _client(endpoint) as client:
-        found = client.find(uri, detail=True)
-    return (entry for name, entry in found.items() if entry["type"] == "file" and not name.endswith("/"))
+        bucket, key, _ = client.split_path(uri)
+        found = list(_under(client, bucket, f"{key}/" if key else ""))
+        if key and not found:
+            with suppress(FileNotFoundError):
+                found = [client.info(uri)]
+    return (entry for entry in found if entry["type"] == "file" and not entry["name"].endswith("/"))
+
+
+def _under(client: Any, bucket: str, prefix: str) -> Iterator[dict[str, Any]]:
+    """Not s3fs's `find`, whose time grows with the square of the number of folders."""
+    resume: dict[str, str] = {}
+    while True:
+        page = client.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, **resume)
+        for entry in page.get("Contents", ()):
+            yield entry | {"name": f"{bucket}/{entry['Key']}", "size": entry["Size"], "type": "file"}
+        if not page.get("IsTruncated"):
+            return
+        resume = {"ContinuationToken": page["NextContinuationToken"]}
 
 
 def read(uri: str, endpoint: str, size: int, seconds: float) -> bytes:

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from docsluice.streams.scan import list_root
 from tests import servers
 from tests.samples import CIPHERTEXT, prose
 
@@ -97,6 +98,15 @@ def test_a_bucket_is_kept_in_step(embedded, server, s3):
         s3.rm_file(f"{root}/{key}")
     assert "--allow-empty" in embedded.run("scan", root, status=1).stderr
     assert embedded.live()[f"{root}/b.txt"] == [prose("z")]
+
+
+def test_a_listing_goes_past_its_first_page(embedded, server, s3):
+    root = bucket(embedded, server, s3)
+    uris = {f"{root}/{number}/a.txt" for number in range(1001)}
+    s3.pipe(dict.fromkeys(uris | {f"{root}-private/a.txt"}, b""), batch_size=8)
+    assert list_root(root, embedded.settings).files.keys() == uris
+    assert len(list_root(f"s3://{embedded.name}", embedded.settings).files) == 1002
+    assert not list_root(f"{root}/none", embedded.settings).files
 
 
 def test_an_outage_or_a_wrong_key_is_no_documents_fault(embedded, server, s3, monkeypatch):
