@@ -11,8 +11,6 @@ _UNSEEN = re.compile(
 )
 _BREAKS_BY_PREFERENCE = (("\n\n",), ("\n",), (". ", "? ", "! ", "。", "？", "！", "। "), (" ",))
 _ROWS_CHECKED_AT_ONCE, _CELLS_REMEMBERED = 32, 1 << 16
-_EXPONENT = re.compile(r"^[-−+]?[0-9]+")
-_RAISED = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")
 
 
 def clean(text: str) -> str:
@@ -50,11 +48,6 @@ def _are_clean(cells: str) -> bool:
     if " " in cells and ("  " in cells or " |" in cells or "| " in cells or cells[0] == " " or cells[-1] == " "):
         return False
     return cells.isprintable() and is_normalized("NFC", cells)
-
-
-def superscript(text: str, before: str) -> str:
-    """Raised digits stay raised after a number, or else ten to the third would read as 103."""
-    return _EXPONENT.sub(lambda found: found[0].translate(_RAISED), text) if before[-1:].isdecimal() else text
 
 
 def shorten(text: str, size: int) -> str:

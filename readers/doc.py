@@ -4,13 +4,14 @@ import io
 import re
 import struct
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import anydoc
 import olefile
 
+from docsluice.readers import exponents
 from docsluice.readers.decoding import decode
 from docsluice.readers.layout import BULLET, RUBY_FIELD, Cell, one_section, running_text, table, text_block
 from docsluice.readers.numbering import LOWER, UPPER, numeral
@@ -21,7 +22,7 @@ LIST_STYLES = {"lower_alpha": LOWER, "upper_alpha": UPPER, "lower_roman": "i", "
 WORD_97 = 0xC0
 FAST_SAVED, SECOND_TABLE = 1 << 2, 1 << 9
 HEADERS, TEXT_BOXES, HEADER_TEXT_BOXES = 2, 6, 7  # among the stories, which follow each other in the text
-DELETED, HIDDEN = 0x0800, 0x083C  # character properties
+DELETED, HIDDEN, SUPERSCRIPT, POSITION = 0x0800, 0x083C, 0x2A48, 0x4845  # character properties
 WIDE_EQUATION = re.compile(rb"\x13\0((?: \0)?E\0Q\0(?>(?:(?![\x13-\x15]\0)..){1,400}))(?:\x14\0)?\x15\0", re.DOTALL)
 
 
@@ -43,13 +44,18 @@ def read(data: bytes, options: ReadOptions) -> Document:
     tables = ole.openstream("1Table" if flags & SECOND_TABLE else "0Table").read()
     pieces = _pieces(stream, tables)
     original, stream = stream, WIDE_EQUATION.sub(_without_reading_aid, stream)
-    if unseen := list(_runs_with({DELETED, HIDDEN} if options.hidden == "skip" else {DELETED}, stream, tables)):
+    runs = list(_marked_runs(stream, tables))
+    not_shown = {DELETED, HIDDEN} if options.hidden == "skip" else {DELETED}
+    if unseen := [(start, end) for start, end, switches in runs if switches & not_shown]:
         stream = _blanked(stream, unseen, pieces)
+    restore: dict[int, str] = {}
+    if raised := [(start, end) for start, end, switches in runs if SUPERSCRIPT in switches]:
+        stream, restore = _with_exponents(stream, raised, pieces)
     if stream != original:
         ole.write_stream("WordDocument", stream)  # in our copy only
-    stories = _stories(stream, pieces)
+    stories = [story.translate(restore) if restore else story for story in _stories(stream, pieces)]
     margins = running_text(_lines(stories[HEADERS] + "\r" + stories[HEADER_TEXT_BOXES]), set())
-    return one_section(margins + _Converter(container.getvalue()).blocks() + _lines(stories[TEXT_BOXES]))
+    return one_section(margins + _Converter(container.getvalue(), restore).blocks() + _lines(stories[TEXT_BOXES]))
 
 
 def _read_word_95(stream: bytes, flags: int) -> Document:
@@ -84,8 +90,8 @@ def _pieces(stream: bytes, tables: bytes) -> list[Piece]:
     return pieces
 
 
-def _runs_with(wanted: set[int], stream: bytes, tables: bytes) -> Iterator[tuple[int, int]]:
-    """Where in the stream the text is that has one of these character properties switched on."""
+def _marked_runs(stream: bytes, tables: bytes) -> Iterator[tuple[int, int, set[int]]]:
+    """Where in the stream the text is that is deleted, hidden or raised, and which of those it is."""
     offset, size = struct.unpack_from("<II", stream, 0xFA)
     count = max(size - 4, 0) // 8
     for number in struct.unpack_from(f"<{count}I", tables, offset + 4 + 4 * count) if count else ():
@@ -93,8 +99,10 @@ def _runs_with(wanted: set[int], stream: bytes, tables: bytes) -> Iterator[tuple
         runs = page[511]
         bounds = struct.unpack_from(f"<{runs + 1}I", page)
         places = page[4 + 4 * runs : 4 + 5 * runs]
-        marked = {place for place in set(places) if place and wanted & _switched_on(page, 2 * place)}
-        yield from ((bounds[run], bounds[run + 1]) for run, place in enumerate(places) if place in marked)
+        marked = {place: found for place in set(places) if place and (found := _switched_on(page, 2 * place))}
+        yield from (
+            (bounds[run], bounds[run + 1], marked[place]) for run, place in enumerate(places) if place in marked
+        )
 
 
 def _switched_on(page: bytes, start: int) -> set[int]:
@@ -103,8 +111,10 @@ def _switched_on(page: bytes, start: int) -> set[int]:
     offset = 0
     while offset + 2 < len(properties):
         code, operand = struct.unpack_from("<HB", properties, offset)
-        if operand & 1:
+        if code in (DELETED, HIDDEN, SUPERSCRIPT) and operand & 1:
             found.add(code)
+        elif code == POSITION and exponents.MIN_HALF_POINTS <= operand < 128:
+            found.add(SUPERSCRIPT)
         offset += 2 + (1, 1, 2, 4, 2, 2, 1 + operand, 3)[code >> 13]
     return found
 
@@ -112,15 +122,41 @@ def _switched_on(page: bytes, start: int) -> set[int]:
 def _blanked(stream: bytes, runs: list[tuple[int, int]], pieces: list[Piece]) -> bytes:
     """The stream with the letters of these runs turned into optional hyphens, which show as nothing."""
     blanked = bytearray(stream)
+    for piece, start, end in _within(runs, pieces):
+        for offset in range(start, min(end, len(stream) - 1), piece.width):
+            if int.from_bytes(stream[offset : offset + piece.width], "little") >= 0x20:
+                blanked[offset : offset + piece.width] = b"\x1f\0"[: piece.width]
+    return bytes(blanked)
+
+
+def _with_exponents(stream: bytes, runs: list[tuple[int, int]], pieces: list[Piece]) -> tuple[bytes, dict[int, str]]:
+    """One byte cannot hold a raised digit, so letters that the text lacks stand in. Also gives what each stands for."""
+    text = "".join(_stories(stream, pieces))
+    spare = (code for code in range(0xFF, 0xA0, -1) if chr(code) not in text and code != 0xAD)
+    stand_ins = dict(zip(dict.fromkeys(exponents.RAISED), spare, strict=False))
+    starts, ends = map(set, zip(*runs, strict=True))
+    joined = zip(sorted(starts - ends), sorted(ends - starts), strict=False)  # neighbours are one exponent
+    changed = bytearray(stream)
+    for piece, start, end in _within(joined, pieces):
+        if start > piece.start:
+            run = stream[start - piece.width : end].decode("utf-16-le" if piece.width == 2 else "cp1252", "replace")
+            settled = exponents.settle(run[:1] + exponents.mark(run[1:]))
+            for place, (before, after) in enumerate(zip(run[1:], settled[1:], strict=False)):
+                if after != before and after in stand_ins:
+                    offset = start + place * piece.width
+                    changed[offset : offset + piece.width] = stand_ins[after].to_bytes(piece.width, "little")
+    return bytes(changed), {code: letter for letter, code in stand_ins.items()}
+
+
+def _within(runs: Iterable[tuple[int, int]], pieces: list[Piece]) -> Iterator[tuple[Piece, int, int]]:
+    """The runs, cut to the pieces that they lie in."""
     pieces = sorted(pieces)
     for start, end in runs:
         index = max(bisect_right(pieces, start, key=lambda piece: piece.start) - 1, 0)
         while index < len(pieces) and (piece := pieces[index]).start < end:
-            for offset in range(max(start, piece.start), min(end, piece.end, len(stream) - 1), piece.width):
-                if int.from_bytes(stream[offset : offset + piece.width], "little") >= 0x20:
-                    blanked[offset : offset + piece.width] = b"\x1f\0"[: piece.width]
+            if start < piece.end:
+                yield piece, max(start, piece.start), min(end, piece.end)
             index += 1
-    return bytes(blanked)
 
 
 def _stories(stream: bytes, pieces: list[Piece]) -> list[str]:
@@ -149,7 +185,8 @@ def _lines(story: str) -> list[Block]:
 
 
 class _Converter:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, restore: dict[int, str]) -> None:
+        self.restore = restore
         try:
             self.document = anydoc.to_document(data, "doc")
         except anydoc.ResourceLimitError as error:
@@ -188,6 +225,7 @@ class _Converter:
             elif (quoted := source.blocks) is not None:
                 blocks += self._convert(quoted)
             elif text := (source.text or self._inline(source.content or [])).strip():
+                text = text.translate(self.restore) if self.restore else text
                 blocks.append(text_block(label + text, source.level or 0))
                 label = ""
         return blocks if blocks or label in ("", BULLET) else [Paragraph(label.rstrip())]

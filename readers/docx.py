@@ -1,10 +1,10 @@
 """Word 2007 and later."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from docsluice import readers
-from docsluice.readers.cleaning import superscript
+from docsluice.readers import exponents
 from docsluice.readers.docx_styles import Style, Styles, value
 from docsluice.readers.drawingml import graphic, paragraphs, shown_branch
 from docsluice.readers.layout import BULLET, Cell, one_section, running_text, table, text_block
@@ -13,7 +13,7 @@ from docsluice.schemas.document import Block, Document, Format, Paragraph, ReadO
 from docsluice.schemas.states import Reason, Unreadable
 
 FORMATTING = re.compile(
-    rb"<w:(?:rPr>(?:<w:(?!vanish|del |vertAlign w:val=.sup)[^>]*/>)*</w:rPr>"
+    rb"<w:(?:rPr>(?:<w:(?!vanish|del |vertAlign w:val=.sup|position w:val=.[1-9])[^>]*/>)*</w:rPr>"
     rb"|pPr>(?:<w:(?!pStyle|outlineLvl|del )[^>]*/>|</?w:(?:rPr|tabs)>)*</w:pPr>"
     rb"|tcPr>(?:<w:(?!gridSpan|[vh]Merge)[^>]*/>|</?w:tc(?:Borders|Mar)>)*</w:tcPr>"
     rb"|(?:lsdException|proofErr|tcW|shd|top|left|bottom|right|spacing|ind|jc) [^<>]*/>)"
@@ -113,15 +113,15 @@ class _Reader:
         pieces: list[str] = []
         floating: list[Block] = []
         self._inline(element, pieces, floating)
-        text = "".join(pieces).strip()
+        text = exponents.settle("".join(pieces)).strip()
         label = self.styles.next_label(style) if style.list_id and first.find("{*}rPr/{*}del") is None else ""
         # A number alone matters: it is how a table's rows are often numbered.
         if text or label not in ("", BULLET):
             blocks.append(text_block((label + text).rstrip(), style.level if text else 0))
         blocks += floating
 
-    def _inline(self, parent: Element, pieces: list[str], floating: list[Block]) -> None:
-        for element in parent:
+    def _inline(self, elements: Iterable[Element], pieces: list[str], floating: list[Block]) -> None:
+        for element in elements:
             name = NAME[element.tag]
             if name == "t":
                 pieces.append(element.text or "")
@@ -129,11 +129,13 @@ class _Reader:
                 self._inline(element, pieces, floating)
             elif name == "rPr":
                 if self.options.hidden == "skip" and _is_on(element.find("{*}vanish")):
-                    self.hidden_runs += parent.find("{*}t") is not None
+                    self.hidden_runs += next(element.itersiblings("{*}t"), None) is not None
                     return
-                if pieces and value(element, "{*}vertAlign") == "superscript":
-                    for words in parent.findall("{*}t")[:1]:
-                        words.text = superscript(words.text or "", pieces[-1])
+                if _is_raised(element):
+                    first = len(pieces)
+                    self._inline(element.itersiblings(), pieces, floating)
+                    pieces[first:] = [exponents.mark("".join(pieces[first:]))]
+                    return
             elif name in CHARACTERS:
                 pieces.append(CHARACTERS[name])
             elif name not in NOT_SHOWN:
@@ -229,6 +231,11 @@ def _children(parent: Element, name: str) -> Iterator[Element]:
 
 def _row_settings(row: Element) -> dict[str, Element]:
     return {NAME[setting.tag]: setting for child in row[:2] if NAME[child.tag] == "trPr" for setting in child}
+
+
+def _is_raised(properties: Element) -> bool:
+    settings = (attribute(setting, "val") for setting in properties.iterchildren("{*}vertAlign", "{*}position"))
+    return any(each == "superscript" or whole_number(each, 0) >= exponents.MIN_HALF_POINTS for each in settings)
 
 
 def _is_on(switch: Element | None) -> bool:

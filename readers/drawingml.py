@@ -1,5 +1,6 @@
 """DrawingML, which Word and PowerPoint share: the text of shapes, tables, charts and SmartArt."""
 
+from docsluice.readers import exponents
 from docsluice.readers.layout import BULLET, Cell, table
 from docsluice.readers.numbering import LOWER, UPPER, numeral
 from docsluice.readers.package import NAME, Element, Link, Package, attribute, whole_number
@@ -17,7 +18,7 @@ def paragraphs(body: Element) -> list[str]:
         for element in paragraph.iter("{*}t", "{*}br", "{*}pPr", "{*}buChar", "{*}buAutoNum"):
             match NAME[element.tag]:
                 case "t":
-                    pieces.append(element.text or "")
+                    pieces.append(run_text(element))
                 case "br":
                     pieces.append("\n")
                 case "pPr":
@@ -26,7 +27,7 @@ def paragraphs(body: Element) -> list[str]:
                     marker = BULLET
                 case _:
                     numbered = element
-        if text := "".join(pieces).replace("_x000B_", "\n").strip():
+        if text := exponents.settle("".join(pieces)).replace("_x000B_", "\n").strip():
             count = counts.get(depth, 0)
             counts = {outer: value for outer, value in counts.items() if outer < depth}
             if numbered is not None:
@@ -35,6 +36,16 @@ def paragraphs(body: Element) -> list[str]:
                 marker = f"{numeral(count + whole_number(numbered.get('startAt'), 1), style)}. "
             lines.append(marker + text)
     return lines
+
+
+def run_text(words: Element) -> str:
+    """The text of a `t` element, marked if it may be an exponent."""
+    text = words.text or ""
+    if text[:1] in exponents.PLAIN and (properties := words.getprevious()) is not None:
+        rise = properties.get("baseline", "")  # in thousandths of a percent, or with the sign
+        if whole_number(rise[:-1] if rise.endswith("%") else rise[:-3], 0) >= exponents.MIN_PERCENT:
+            return exponents.mark(text)
+    return text
 
 
 def shown_branch(alternatives: Element) -> Element:

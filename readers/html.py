@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from docsluice.readers.cleaning import superscript
+from docsluice.readers import exponents
 from docsluice.readers.decoding import codec_for, decode
 from docsluice.readers.layout import BULLET, Cell, check_table_size, one_section, table, text_block
 from docsluice.readers.numbering import LOWER, UPPER, numeral
@@ -151,7 +151,7 @@ class _Reader:
         self.tables: list[_Table] = []
         self.lists: list[tuple[int, str]] = []  # the next number and its style; no style means bullets
         self.marker = ""
-        self.raised_from = 0  # the first piece of the last superscript
+        self.raised_from = -1  # the first piece of the open superscript
         self.level = self.hidden = self.preformatted = self.open_tags = 0
 
     def data(self, text: str) -> None:
@@ -208,9 +208,9 @@ class _Reader:
         self.open_tags -= 1
         if self.hidden:
             self.hidden -= tag in NOT_SHOWN
-        elif tag == "sup" and 0 < (first := self.raised_from) < len(self.pieces):
-            self.pieces[first:] = [superscript("".join(self.pieces[first:]), self.pieces[first - 1])]
-            self.raised_from = 0
+        elif tag == "sup" and 0 <= (first := self.raised_from) < len(self.pieces):
+            self.pieces[first:] = [exponents.mark("".join(self.pieces[first:]))]
+            self.raised_from = -1
         elif tag in BLOCKS:
             self._flush(self.title if tag == "title" else None)
             match tag:
@@ -237,7 +237,7 @@ class _Reader:
     def _flush(self, into: list[Block] | None = None) -> None:
         if not self.pieces:
             return
-        text = "".join(self.pieces)
+        text = exponents.settle("".join(self.pieces))
         self.pieces.clear()
         if self.preformatted:
             text = text.replace(LINE_BREAK, "\n").strip("\n").rstrip()

@@ -7,6 +7,7 @@ from functools import partial
 
 import olefile
 
+from docsluice.readers import exponents
 from docsluice.readers.expansion import inflate
 from docsluice.readers.hwp_outline import NUMBER_FORMATS, Line, Numbered, Outline
 from docsluice.readers.layout import Cell, document_of, read_part, table
@@ -16,11 +17,11 @@ from docsluice.schemas.document import Block, Document, Paragraph, ReadOptions
 from docsluice.schemas.limits import MAX_BODY_BYTES
 
 COMPRESSED, DISTRIBUTION = 1, 4
-PROPERTIES, NUMBERING, PARAGRAPH_SHAPE = 16, 23, 25
-PARAGRAPH, TEXT, CONTROL, LIST, SHAPE, TABLE, EQUATION, WORD_ART = 66, 67, 71, 72, 76, 77, 88, 90
-KEPT = frozenset(
-    {PROPERTIES, NUMBERING, PARAGRAPH_SHAPE, PARAGRAPH, TEXT, CONTROL, LIST, SHAPE, TABLE, EQUATION, WORD_ART}
-)
+PROPERTIES, CHARACTER_SHAPE, NUMBERING, PARAGRAPH_SHAPE = 16, 21, 23, 25
+PARAGRAPH, TEXT, RUNS, CONTROL, LIST, SHAPE, TABLE, EQUATION, WORD_ART = 66, 67, 68, 71, 72, 76, 77, 88, 90
+OF_DOCUMENT = frozenset({PROPERTIES, CHARACTER_SHAPE, NUMBERING, PARAGRAPH_SHAPE})
+OF_SECTION = frozenset({PARAGRAPH, TEXT, CONTROL, LIST, SHAPE, TABLE, EQUATION, WORD_ART})
+SUPERSCRIPT = 1 << 15
 
 # A control takes eight code units, and ends with the code that it began with.
 CONTROL_CHARACTER = re.compile(r"([\x01-\x09\x0b\x0c\x0e-\x17])(?:.{6}|.{3,5})\1|([\x00-\x1f])", re.DOTALL)
@@ -35,7 +36,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
     flags = ole.openstream("FileHeader").read()[36]
     room = MAX_BODY_BYTES
 
-    def records(name: str, scrambled: bool = False) -> list[Record]:
+    def records(name: str, kept: frozenset[int], scrambled: bool = False) -> list[Record]:
         nonlocal room
         stream = ole.openstream(name).read()
         if len(stream) < ole.get_size(name):
@@ -43,18 +44,19 @@ def read(data: bytes, options: ReadOptions) -> Document:
         stream = _unscramble(stream) if scrambled else stream
         stream = inflate(stream, room) if flags & COMPRESSED else stream
         room -= len(stream)
-        return _records(stream)
+        return _records(stream, kept)
 
-    information = [record for top in records("DocInfo") for record in (top, *top[2])]
+    information = [record for top in records("DocInfo", OF_DOCUMENT) for record in (top, *top[2])]
     outline = _outline(information)
     storage = "ViewText" if flags & DISTRIBUTION else "BodyText"
     stored = [name for name in ole.root.kids_dict[storage.lower()].kids_dict if name.startswith("section")]
     declared = [_word(payload, 0) for tag, payload, _ in information if tag == PROPERTIES]
     count = max(len(stored), *declared[:1], 1)
+    of_section = OF_SECTION | {RUNS} if outline.raised else OF_SECTION
 
     def section(number: int) -> list[Block]:
         blocks: list[Block] = []
-        for record in records(f"{storage}/Section{number}", bool(flags & DISTRIBUTION)):
+        for record in records(f"{storage}/Section{number}", of_section, bool(flags & DISTRIBUTION)):
             if record[0] == PARAGRAPH:
                 blocks += _paragraph(record, outline) + outline.take_asides()
         return blocks
@@ -82,7 +84,7 @@ def _unscramble(stream: bytes) -> bytes:
     return Cipher(algorithms.AES(key), modes.ECB()).decryptor().update(stream[260:])
 
 
-def _records(stream: bytes) -> list[Record]:
+def _records(stream: bytes, kept: frozenset[int]) -> list[Record]:
     top: list[Record] = []
     levels, families = [-1], [top]
     unpack = struct.Struct("<I").unpack_from
@@ -95,7 +97,7 @@ def _records(stream: bytes) -> list[Record]:
             (size,) = unpack(stream, offset)
             offset += 4
         tag = header & 0x3FF
-        if tag in KEPT:
+        if tag in kept and (tag != RUNS or size > 8):  # a single run raises nothing above the rest
             level = header >> 10 & 0x3FF
             while levels[-1] >= level:
                 del levels[-1], families[-1]
@@ -128,6 +130,8 @@ def _outline(information: list[Record]) -> Outline:
         kind, depth = _word(payload, 2) >> 7 & 3, _word(payload, 2) >> 9 & 7
         if kind in (1, 2):
             outline.shapes[shape] = Numbered(kind == 1, _word(payload, 30), depth)
+    looks = enumerate(payload for tag, payload, _ in information if tag == CHARACTER_SHAPE)
+    outline.raised = {shape for shape, payload in looks if _word(payload, 46) & SUPERSCRIPT}
     styles = dict(enumerate(NUMBER_FORMATS.values()))
     for number, payload in enumerate((payload for tag, payload, _ in information if tag == NUMBERING), 1):
         heads = []
@@ -146,6 +150,9 @@ def _paragraph(record: Record, outline: Outline) -> list[Block]:
     if not children:
         return outline.text("", shape) if shape in outline.shapes else []
     text = children[0][1].decode("utf-16-le", "replace") if children[0][0] == TEXT else ""
+    if text and len(children) > 1 and children[1][0] == RUNS:
+        runs = children.pop(1)[1]
+        text = exponents.in_runs(children[0][1], struct.iter_unpack("<II", runs[: len(runs) & ~7]), outline.raised)
     if len(children) == 1 and text and (plain := text.rstrip("\r")).isprintable():
         return outline.text(plain, shape)
     controls = (child for child in children if child[0] == CONTROL)

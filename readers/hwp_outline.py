@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from docsluice.readers import numbering
+from docsluice.readers import exponents, numbering
 from docsluice.readers.layout import running_text, text_block
 from docsluice.readers.numbering import Numbering
 from docsluice.schemas.document import Block
@@ -53,6 +53,7 @@ class Line:
 class Outline:
     shapes: dict[int, Numbered] = field(default_factory=dict)
     numberings: dict[int, Numbering] = field(default_factory=dict)
+    raised: set[int] = field(default_factory=set)  # the character shapes of superscripts
     outline_numbering: int = 0  # each section names its own
     asides: list[Block] = field(default_factory=list)  # wait for the end of the outermost paragraph
     seen: set[str] = field(default_factory=set)
@@ -67,7 +68,7 @@ class Outline:
         return [text_block((label + text).rstrip(), level)] if text or label else []
 
     def finish(self, line: Line, shape: int) -> list[Block]:
-        return line.before + self.text("".join(line.pieces), shape) + line.after
+        return line.before + self.text(exponents.settle("".join(line.pieces)), shape) + line.after
 
     def add_running_text(self, blocks: list[Block]) -> None:
         self.asides += running_text(blocks, self.seen)

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from docsluice.readers import exponents
 from docsluice.readers.hwp_outline import NUMBER_FORMATS, Line, Numbered, Outline
 from docsluice.readers.layout import Cell, document_of, read_part, table
 from docsluice.readers.numbering import Level, Numbering
@@ -15,7 +16,8 @@ FORMATTING = re.compile(
     rb'|cell(?:Sz [^>]*|Margin [^>]*|Span colSpan="1" rowSpan="1")/>|run charPrIDRef="\d+"/>)'
 )
 HEADER_FORMATTING = re.compile(
-    rb"<(hh:(?:fontfaces|borderFills|charProperties|tabProperties)|hp:switch)\b(?:[^<]*<(?!/?\1))*[^<]*</\1>"
+    rb"<(hh:(?:fontfaces|borderFills|charProperties|tabProperties)|hp:switch)\b"
+    rb"(?>(?:[^<]*+<(?!/?\1|hh:supscript))*)[^<]*</\1>"
 )
 SECTION = re.compile(r"contents/section(\d{1,5})\.xml")
 CHARACTERS = {"tab": "\t", "lineBreak": "\n", "hyphen": "-", "nbSpace": " ", "fwSpace": " "}
@@ -61,6 +63,7 @@ def _outline(header: Element) -> Outline:
             for head in numbering.iterchildren("{*}paraHead")
         }
         outline.numberings[_number(numbering, "id")] = Numbering(levels)
+    outline.raised = {_number(shape, "id") for shape in header.iterfind(".//{*}charPr[{*}supscript]")}
     return outline
 
 
@@ -79,6 +82,10 @@ def _inline(parent: Element, line: Line, outline: Outline) -> None:
         match NAME[element.tag]:
             case "t":
                 _text(element, line)
+            case "run" if outline.raised and _number(element, "charPrIDRef") in outline.raised:
+                first = len(line.pieces)
+                _inline(element, line, outline)
+                line.pieces[first:] = [exponents.mark("".join(line.pieces[first:]))]
             case "run" | "ctrl":
                 _inline(element, line, outline)
             case "tbl":

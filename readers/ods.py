@@ -7,6 +7,7 @@ from itertools import chain, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+from docsluice.readers import exponents
 from docsluice.readers.number_formats import clock, general, iso_moment
 from docsluice.readers.package import Package
 from docsluice.readers.sheet_xml import attributes, blocks, is_set, text_of
@@ -29,6 +30,7 @@ _FILLER = re.compile(r'(?: table:(?:style-name|number-columns-repeated)="[^"]*+"
 _COMMENT = re.compile(r"<office:annotation\b.*?(?:</office:annotation>|\Z)", re.S)
 _DRAWING = re.compile(r"<(draw:[\w-]+)[^<>]*+(?<!/)>.*?(?:</\1>|\Z)", re.S)
 _PARAGRAPH = re.compile(r"<text:[ph]\b[^<>]*+(?<!/)>(.*?)(?:</text:[ph]>|\Z)", re.S)
+_SPAN = re.compile(r'<text:span text:style-name="([^"<]*+)">([^<]*+)</text:span>')
 _SPACE, _TAG = re.compile(r"<text:(?:s|tab|line-break)\b[^<>]*+>"), re.compile(r"<[^<>]*+>")
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _SHOWN_NUMBER = re.compile(r"\d(?:[\d.,'\s]*\d)?(?:E[-+]?\d+)?")
@@ -60,6 +62,7 @@ class _Workbook:
         self._blocks = blocks(content, _ROW_END, drop_prefix=False)
         self._hidden_styles: set[str] = set()
         self._bold_styles: set[str] = set()
+        self._raised_styles: set[str] = set()
 
     def listed(self) -> Iterator[Listed]:
         for (_, tag), pieces in groupby(self._pieces(), itemgetter(0)):
@@ -88,11 +91,16 @@ class _Workbook:
                 self._hidden_styles.add(name)
             if properties.get("fo:font-weight") == "bold":
                 self._bold_styles.add(name)
+            if exponents.is_raised_position(properties.get("style:text-position", "")):
+                self._raised_styles.add(name)
 
     def _fill(self, pieces: Iterator[str], sheet: Sheet) -> None:
         scanner = _Scanner(sheet, self._bold_styles)
         for xml in pieces:
-            scanner.scan(xml)
+            scanner.scan(_SPAN.sub(self._marked, xml) if self._raised_styles else xml)
+
+    def _marked(self, span: re.Match[str]) -> str:
+        return f"<text:span>{exponents.mark(span[2])}</text:span>" if span[1] in self._raised_styles else span[0]
 
 
 class _UsualCells(dict[str, str]):
@@ -265,7 +273,8 @@ def _layout(xml: str) -> Layout:
 
 
 def _paragraphs(xml: str) -> str:
-    return "\n".join(text_of(_TAG.sub("", _SPACE.sub(" ", paragraph))) for paragraph in _PARAGRAPH.findall(xml))
+    lines = (text_of(_TAG.sub("", _SPACE.sub(" ", paragraph))) for paragraph in _PARAGRAPH.findall(xml))
+    return exponents.settle("\n".join(lines))
 
 
 def _drawn_text(xml: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from docsluice.readers import numbering
+from docsluice.readers import exponents, numbering
 from docsluice.readers.layout import BULLET, Cell, check_table_size, one_section, running_text, table, text_block
 from docsluice.readers.numbering import Level, Numbering
 from docsluice.readers.package import NAME, Element, Package, attribute, whole_number
@@ -38,12 +38,13 @@ class _Reader:
         }
         outline = roots[0].find("*/{*}outline-style")
         self.outline = Numbering({} if outline is None else _levels(outline))
-        self.hidden = {
-            attribute(style, "name")
-            for root in roots
-            for style in root.iterfind("*/{*}style")
-            if options.hidden == "skip" and attribute(style.find("{*}text-properties"), "display") == "none"
-        }
+        self.hidden: set[str] = set()
+        self.raised: set[str] = set()
+        for looks in (looks for root in roots for looks in root.iterfind("*/{*}style/{*}text-properties")):
+            if options.hidden == "skip" and attribute(looks, "display") == "none":
+                self.hidden.add(attribute(looks.getparent(), "name"))
+            if exponents.is_raised_position(attribute(looks, "text-position")):
+                self.raised.add(attribute(looks.getparent(), "name"))
         self.lists: dict[str, Numbering] = {}  # by the id of a list, and by style for the latest list in it
         self.label = ""  # of a list item, until its first paragraph
         self.notes: list[Element] = []
@@ -74,13 +75,14 @@ class _Reader:
         if level and not label and attribute(element, "is-list-header") != "true":
             label = self.outline.next_label(level - 1)
         floating: list[Block] = []
-        text = self._inline(element, floating).strip()
+        text = exponents.settle(self._inline(element, floating)).strip()
         if text or label not in ("", BULLET):
             blocks.append(text_block((label + text).rstrip(), level if text else 0))
         blocks += floating
 
     def _inline(self, parent: Element, floating: list[Block]) -> str:
-        if self.hidden and attribute(parent, "style-name") in self.hidden:
+        style = attribute(parent, "style-name") if self.hidden or self.raised else None
+        if style in self.hidden:
             return ""
         pieces = [parent.text or ""]
         for element in parent:
@@ -94,7 +96,7 @@ class _Reader:
             elif name not in NOT_SHOWN:
                 pieces.append(self._inline(element, floating))
             pieces.append(element.tail or "")
-        return "".join(pieces)
+        return exponents.mark("".join(pieces)) if style in self.raised else "".join(pieces)
 
     def _list(self, element: Element, blocks: list[Block], within: tuple[Numbering, int] | None) -> None:
         if within:

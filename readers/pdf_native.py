@@ -39,7 +39,6 @@ def _unchecked(function: Any, returns: Any = ctypes.c_int) -> Callable[..., Any]
 char_code = _unchecked(raw.FPDFText_GetUnicode)
 char_is_hyphen = _unchecked(raw.FPDFText_IsHyphen)
 char_is_unmapped = _unchecked(raw.FPDFText_HasUnicodeMapError)
-char_font_size = _unchecked(raw.FPDFText_GetFontSize, ctypes.c_double)
 char_object = _unchecked(raw.FPDFText_GetTextObject, ctypes.c_void_p)
 page_object = _unchecked(raw.FPDFPage_GetObject, Handle)
 page_object_count = _unchecked(raw.FPDFPage_CountObjects)
@@ -53,6 +52,7 @@ segment = _unchecked(raw.FPDFPath_GetPathSegment, Handle)
 segment_type = _unchecked(raw.FPDFPathSegment_GetType)
 _text = _unchecked(raw.FPDFText_GetText)
 _char_box = _unchecked(raw.FPDFText_GetLooseCharBox)
+_char_font_size = _unchecked(raw.FPDFText_GetFontSize, ctypes.c_double)
 _char_matrix = _unchecked(raw.FPDFText_GetMatrix)
 _object_bounds = _unchecked(raw.FPDFPageObj_GetBounds)
 _object_matrix = _unchecked(raw.FPDFPageObj_GetMatrix)
@@ -99,6 +99,11 @@ def char_boxes(text_page: Handle, indexes: Sequence[int]) -> Floats:
 
 def char_matrices(text_page: Handle, indexes: Sequence[int]) -> Floats:
     return _gather(_char_matrix, text_page, indexes, 1, 6)
+
+
+def font_sizes(text_page: Handle, indexes: Sequence[int]) -> Floats:
+    """As the page names them, before each character's matrix scales them."""
+    return bounded(np.array(list(map(_char_font_size, repeat(text_page), indexes))))
 
 
 def object_boxes(objects: Sequence[Handle]) -> Floats:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from pypdfium2 import PdfiumError
 
 from docsluice.readers import pdf_native as native
+from docsluice.readers.pdf_exponents import with_exponents
 from docsluice.readers.pdf_native import Floats
 from docsluice.readers.pdf_rtl import part_scripts, repair_right_to_left
 
@@ -57,6 +58,9 @@ class TextLayer:
             if "-" not in self.text:  # Some fonts map their hyphen to the soft one.
                 self.text = self.text.replace("\xad", "-")
         self.lines = self._lines()
+        if (raised := with_exponents(self.text, self.handle, self.boxes)) != self.text:
+            self.text = raised
+            self.lines = self._lines()
 
     def upright(self, boxes: Floats) -> Floats:
         """Boxes in PDF space as left, top, right and bottom in the space of `Line`."""
@@ -98,7 +102,7 @@ class TextLayer:
         # The middle speaks for the line better than a bullet or a footnote mark. A space has no size.
         middles = [start if text[(start + end) >> 1].isspace() else (start + end) >> 1 for start, end in spans]
         matrices = native.char_matrices(self.handle, middles)
-        font_sizes = native.bounded(np.array(list(map(native.char_font_size, repeat(self.handle), middles))))
+        font_sizes = native.font_sizes(self.handle, middles)
         across, up = matrices[:, 0] * font_sizes, matrices[:, 1] * font_sizes
         if across.min() <= 0 or up.any():
             turns = np.rint(np.arctan2(up, across) / (np.pi / 2)).astype(int) % 4

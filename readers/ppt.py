@@ -10,6 +10,7 @@ from typing import NamedTuple
 import olefile
 
 from docsluice.readers.layout import cells_of_boxes, document_of, read_part, running_text, table, text_block
+from docsluice.readers.ppt_runs import with_exponents
 from docsluice.schemas.document import Block, Document, Heading, Paragraph, ReadOptions
 from docsluice.schemas.states import Reason, Unreadable
 
@@ -17,7 +18,7 @@ DOCUMENT, SLIDE, SLIDE_ATOM, NOTES, SLIDE_ENTRY, SHOW_SETTINGS, DRAWING = 1000, 
 PLACEHOLDER, OUTLINE_REFERENCE, TEXT_HEADER, WIDE_TEXT, NARROW_TEXT = 3011, 3998, 3999, 4000, 4008
 STRING, HEADERS_FOOTERS, SLIDE_LIST, USER_EDIT, DIRECTORY = 4026, 4057, 4080, 4085, 6002
 SHAPES, GROUP, SHAPE, OPTIONS, TEXT_BOX, ANCHOR, CLIENT_DATA = 0xF002, 0xF003, 0xF004, 0xF00B, 0xF00D, 0xF00F, 0xF011
-MORE_OPTIONS = 0xF122
+MORE_OPTIONS, TEXT_STYLE = 0xF122, 4001
 WORD_ART, IS_TABLE = 0xC0, 0x39F  # shape options
 TITLES = (0, 6)  # kinds of text
 FIELDS = (4056, 4087, 4088, 4089, 4090, 4117)  # slide number, dates, header and footer
@@ -120,6 +121,8 @@ def _texts(records: list[Record]) -> list[list[Block]]:
             texts.append((record.number(0), []))
         elif texts and record.kind in (WIDE_TEXT, NARROW_TEXT):
             texts[-1][1].extend(_decoded(record.body) if record.kind == WIDE_TEXT else str(record.body, "latin-1"))
+        elif texts and record.kind == TEXT_STYLE:
+            texts[-1][1][:] = with_exponents("".join(texts[-1][1]), record.body)
         elif texts and record.kind in FIELDS and record.number(0) < len(texts[-1][1]):
             texts[-1][1][record.number(0)] = ""  # an asterisk stands in for the slide number or date
     blocks = []

@@ -8,6 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
+from docsluice.readers import exponents
 from docsluice.readers.layout import BULLET, RUBY_FIELD, cells_of_boxes, one_section, running_text, table, text_block
 from docsluice.schemas.document import Block, Document, ReadOptions
 from docsluice.schemas.limits import MAX_NESTING
@@ -35,8 +36,10 @@ SKIPPED |= {b"pntxtb", b"listtable", b"listoverridetable", b"revtbl", b"annotati
 TEXT_WORDS = (
     b"f plain pard par sect page s outlinelevel v deleted uc fonttbl stylesheet ansicpg mac pc pca deff fcharset"
 )
+HEIGHT_WORDS = b"super sub nosupersub up dn"
 TABLE_WORDS = b"intbl itap nesttableprops trowd clvmrg clmrg cellx cell nestcell row nestrow"
-HEEDED = {*TEXT_WORDS.split(), *TABLE_WORDS.split(), *CHARACTERS, *STORIES, *SKIPPED}  # the rest is only looks
+# The rest is only looks.
+HEEDED = {*TEXT_WORDS.split(), *HEIGHT_WORDS.split(), *TABLE_WORDS.split(), *CHARACTERS, *STORIES, *SKIPPED}
 
 
 class Style(Struct, frozen=True, gc=False):
@@ -46,6 +49,8 @@ class Style(Struct, frozen=True, gc=False):
     font: int = -1
     hidden: bool = False
     deleted: bool = False
+    superscript: bool = False
+    lifted: bool = False
     fallback_length: int = 1  # of the stand-in that follows a Unicode character
     table_depth: int = 0
     paragraph_style: int = 0
@@ -102,7 +107,8 @@ class _Story:
     def end_paragraph(self, depth: int, level: int) -> None:
         blocks = self.at_depth(depth)
         # A character beyond the first 65,536 is written as two surrogates.
-        text = "".join(self.pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+        text = "".join(self.pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = exponents.settle(text).strip()
         self.pieces.clear()
         if text and text != BULLET.strip():
             blocks.append(text_block(text, level))
@@ -232,7 +238,7 @@ class _Reader:
         if style.target == b"stylesheet" and (heading := re.match(r"(?i)\s*heading ([1-9])[;,]", text)):
             self.heading_levels[style.paragraph_style] = int(heading[1])
         elif not (style.target or style.deleted or (style.hidden and self.skip_hidden)):
-            self.stories[-1].pieces.append(text)
+            self.stories[-1].pieces.append(exponents.mark(text) if style.superscript or style.lifted else text)
 
     def _word(self, word: bytes, number: int | None) -> None:
         value = number or 0
@@ -240,7 +246,7 @@ class _Reader:
             case b"f":
                 self._set(font=value)
             case b"plain":
-                self._set(font=-1, hidden=False, deleted=False)
+                self._set(font=-1, hidden=False, deleted=False, superscript=False, lifted=False)
             case b"pard":
                 self._set(table_depth=0, paragraph_style=0, level=0)
             case b"par" | b"sect" | b"page" if not self.style.target:
@@ -253,6 +259,10 @@ class _Reader:
                 self._set(hidden=number != 0)
             case b"deleted":
                 self._set(deleted=number != 0)
+            case b"super" | b"sub" | b"nosupersub":
+                self._set(superscript=word == b"super" and number != 0)
+            case b"up" | b"dn":
+                self._set(lifted=word == b"up" and (number is None or number >= exponents.MIN_HALF_POINTS))
             case b"uc":
                 self._set(fallback_length=max(value, 0))
             case b"fonttbl" | b"stylesheet":

@@ -1,5 +1,7 @@
 """Text beside the cells of a sheet, which xlsx and xlsb keep in the same XML parts."""
 
+from docsluice.readers import exponents
+from docsluice.readers.drawingml import run_text
 from docsluice.readers.package import NAME, Element, Package
 
 
@@ -23,4 +25,5 @@ def threaded_comments(package: Package, sheet_path: str) -> dict[str, str]:
 
 
 def _drawn_line(paragraph: Element) -> str:
-    return "".join("\n" if NAME[run.tag] == "br" else run.findtext("{*}t", "") for run in paragraph)
+    runs = ("\n" if NAME[run.tag] == "br" else run_text(run) for run in paragraph.iter("{*}br", "{*}t"))
+    return exponents.settle("".join(runs))

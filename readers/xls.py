@@ -2,12 +2,13 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache, partial
 from struct import Struct, iter_unpack, unpack_from
 
 import olefile
 
+from docsluice.readers import exponents
 from docsluice.readers.decoding import detect
 from docsluice.readers.number_formats import BUILT_IN, Show, formatter, general
 from docsluice.readers.sheets import ERRORS, Listed, Sheet, assemble, packed_number, refusing_damage
@@ -26,6 +27,7 @@ _OLD_INTEGER, _OLD_NUMBER, _OLD_TEXT, _OLD_TRUTH_OR_ERROR = 2, 3, 4, 5
 _ROW, _COLUMNS, _MERGES, _FILTERED, _OBJECT, _OBJECT_TEXT, _COMMENT = 0x208, 0x7D, 0xE5, 0x9B, 0x5D, 0x1B6, 0x1C
 _BLANKS = (0x201, 0xBE)
 _WORKBOOK, _CODE_SHEET, _CHART, _COMMENT_OBJECT, _BOLD_WEIGHT = 5, 6, 0x20, 0x19, 700
+_SUPERSCRIPT = b"\1\0"
 _CODE_PAGES = {367: "cp1252", 1200: "cp1252", 10000: "mac_roman", 32768: "mac_roman", 32769: "cp1252"}
 _LOST_SECTOR = bytes(256)  # what a failed disk or download leaves behind. It would read as empty records.
 _two, _cell = Struct("<HH").unpack_from, Struct("<HHH").unpack_from
@@ -60,6 +62,7 @@ class _Workbook:
     def _read_globals(self) -> None:
         codes, from_1904, old_formats = dict(BUILT_IN), False, 0
         weights: list[int] = []
+        raised_fonts: set[int] = set()
         styles: list[tuple[int, ...]] = []
         old_texts = []
         for kind, body, more in _records(self._data, 0):
@@ -71,6 +74,8 @@ class _Workbook:
             elif kind == _DATE_MODE:
                 from_1904 = bool(body[0])
             elif kind == _FONT and len(body) >= 8:
+                if body[8:10] == _SUPERSCRIPT:
+                    raised_fonts.add(len(weights))
                 weights += [unpack_from("<H", body, 6)[0]] * (2 if len(weights) == 3 else 1)  # there is no font 4
             elif kind == _FORMAT and self._version >= 5:
                 codes[unpack_from("<H", body)[0]] = self._text(body, more, 2, 2 if self._version == 8 else 1)
@@ -85,7 +90,7 @@ class _Workbook:
             elif kind == _STRINGS:
                 if any(2 * _LOST_SECTOR in piece for piece in (body, *more)):
                     raise ValueError("strings are overwritten with zeros")
-                self._strings = _Pieces([body, *more], 8).shared_strings(unpack_from("<I", body, 4)[0])
+                self._strings = _Pieces([body, *more], 8, raised_fonts).shared_strings(unpack_from("<I", body, 4)[0])
             elif kind in (_OLD_TEXT, *_TEXTS):
                 old_texts.append(body[8:])
         if old_texts and not self._encoding:
@@ -231,9 +236,10 @@ def _records(data: bytes, at: int) -> Iterator[Record]:
 class _Pieces:
     """Strings that run on from one record into the next, where they may change between one and two bytes a letter."""
 
-    def __init__(self, pieces: list[bytes], at: int) -> None:
+    def __init__(self, pieces: list[bytes], at: int, raised_fonts: Collection[int] = ()) -> None:
         self._rest = iter(pieces)
         self._piece, self._at = next(self._rest), at
+        self._raised_fonts = raised_fonts
 
     def shared_strings(self, count: int) -> list[str]:
         strings: list[str] = []
@@ -248,11 +254,11 @@ class _Pieces:
         return strings
 
     def string(self, length: int) -> str:
-        piece, flags, at, trailer = self._piece, self._piece[self._at], self._at + 1, 0
+        piece, flags, at, runs, trailer = self._piece, self._piece[self._at], self._at + 1, 0, 0
         if flags & 8:  # runs of formatting
-            trailer, at = 4 * unpack_from("<H", piece, at)[0], at + 2
+            runs, at = 4 * unpack_from("<H", piece, at)[0], at + 2
         if flags & 4:  # a reading aid
-            trailer, at = trailer + unpack_from("<I", piece, at)[0], at + 4
+            trailer, at = unpack_from("<I", piece, at)[0], at + 4
         wide = b""
         while True:
             width = 1 + (flags & 1)
@@ -260,7 +266,16 @@ class _Pieces:
             wide += letters if width == 2 else letters.decode("latin-1").encode("utf-16-le")
             length -= len(letters) // width
             if not length:
-                self._piece, self._at = piece, at + len(letters) + trailer
-                return wide.decode("utf-16-le", "replace")
+                break
             piece = next(self._rest, b"")
             flags, at = piece[0], 1
+        at += len(letters)
+        if runs and self._raised_fonts:
+            while at + runs > len(piece) and (following := next(self._rest, None)) is not None:
+                piece, at = piece[at:] + following, 0
+            fonts = piece[at : at + runs]
+            text = exponents.in_runs(wide, iter_unpack("<HH", fonts[: len(fonts) & ~3]), self._raised_fonts)
+        else:
+            text = wide.decode("utf-16-le", "replace")
+        self._piece, self._at = piece, at + runs + trailer
+        return text

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from functools import partial
-from struct import Struct, unpack_from
+from struct import Struct, iter_unpack, unpack_from
 
+from docsluice.readers import exponents
 from docsluice.readers.number_formats import BUILT_IN, Show, formatter, general
 from docsluice.readers.package import Package
 from docsluice.readers.sheet_notes import text_boxes, threaded_comments
@@ -25,7 +26,7 @@ _FIRST_SHORT_CELL, _LAST_SHORT_CELL = 12, 18  # the same as 1 to 7, without a co
 _STRING, _FONT, _FORMAT, _STYLE, _COLUMNS, _RICH_TEXT = 19, 43, 44, 47, 60, 62
 _END_OF_SHEET, _PROPERTIES, _SHEET, _FILTER, _MERGE = 130, 153, 156, 163, 176
 _CELL_STYLES, _END_OF_CELL_STYLES, _COMMENT, _COMMENT_TEXT = 617, 618, 635, 637
-_BOLD_WEIGHT = 700
+_BOLD_WEIGHT, _SUPERSCRIPT = 700, b"\1\0"
 _integer, _real, _cell = Struct("<i").unpack_from, Struct("<d").unpack_from, Struct("<IH").unpack_from
 
 
@@ -48,22 +49,25 @@ class _Workbook:
                 key_length = max(_integer(body, 8)[0], 0)
                 fill = partial(self._fill, paths.get(_string(body, 8), "") if key_length else None)
                 self.listed.append(Listed(_string(body, 12 + 2 * key_length), body[0] != 0, fill))
-        strings = self._linked_records(path, "sharedStrings", "xl/sharedStrings.bin")
-        self._strings = [_string(body, 1) for kind, body in strings if kind == _STRING]
         self._shows: dict[int, Show] = {}
         self._bold: set[int] = set()
+        self._raised_fonts: set[int] = set()
         self._read_styles(self._linked_records(path, "styles", "xl/styles.bin"), from_1904)
+        strings = self._linked_records(path, "sharedStrings", "xl/sharedStrings.bin")
+        self._strings = [self._rich_string(body, 0) for kind, body in strings if kind == _STRING]
 
     def _linked_records(self, path: str, kind: str, usual: str = "") -> Iterator[tuple[int, bytes]]:
         for part in self._package.linked(path, kind, usual):
             yield from _records(self._package.read(part))
 
     def _read_styles(self, records: Iterator[tuple[int, bytes]], from_1904: bool) -> None:
-        codes, weights, of_cells = dict(BUILT_IN), [], False
+        codes, weights, of_cells = dict(BUILT_IN), list[int](), False
         for kind, body in records:
             if kind == _FORMAT:
                 codes[unpack_from("<H", body)[0]] = _string(body, 2)
             elif kind == _FONT:
+                if body[6:8] == _SUPERSCRIPT:
+                    self._raised_fonts.add(len(weights))
                 weights.append(unpack_from("<H", body, 4)[0])
             elif kind in (_CELL_STYLES, _END_OF_CELL_STYLES):
                 of_cells = kind == _CELL_STYLES
@@ -130,7 +134,14 @@ class _Workbook:
             return "TRUE" if body[8] else "FALSE"
         if kind == _ERROR:
             return ERRORS.get(body[8], "#N/A")
-        return _string(body, 9 if kind == _RICH_TEXT else 8)
+        return self._rich_string(body, 8) if kind == _RICH_TEXT else _string(body, 8)
+
+    def _rich_string(self, body: bytes, at: int) -> str:
+        if not (self._raised_fonts and body[at] & 1):
+            return _string(body, at + 1)
+        end = at + 5 + 2 * _integer(body, at + 1)[0]
+        runs = iter_unpack("<HH", body[end + 4 : end + 4 + 4 * _integer(body, end)[0]])
+        return exponents.in_runs(body[at + 5 : end], runs, self._raised_fonts)
 
 
 def _records(data: bytes) -> Iterator[tuple[int, bytes]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
 
+from docsluice.readers import exponents
 from docsluice.readers.number_formats import BUILT_IN, Show, formatter, general, iso_moment
 from docsluice.readers.package import Element, Package
 from docsluice.readers.sheet_notes import text_boxes, threaded_comments
@@ -32,6 +33,7 @@ _SHARED_STRING = re.compile(r"<si\b[^<>]*+>(?:(?<=/>)|<t[^<>/]*+>([^<]*+)</t></s
 _RUN = re.compile(
     r"<rPh\b(?>(?:[^<]++|<(?!/?rPh\b))*)</rPh>|<t\b[^<>]*+>([^<]*+)"
 )  # rPh holds a reading aid, not the text
+_SUPERSCRIPT = re.compile(r"<vertAlign\s+val=.sup")
 _VALUE = re.compile(r"<v\b[^<>]*+(?<!/)>([^<]*+)")
 _FORMULA = re.compile(r"<f\b([^<>]*+)>([^<]*+)")
 _SHARED_FORMULA = re.compile(r"<f ([^<>]*\bref=[^<>]*+)(?<!/)>([^<]++)")
@@ -299,7 +301,10 @@ def _date(xml: str) -> str:
 
 
 def _runs(xml: str) -> str:
-    return "".join(_RUN.findall(xml))
+    if "vertAlign" not in xml:
+        return "".join(_RUN.findall(xml))
+    runs = (("".join(_RUN.findall(run)), _SUPERSCRIPT.search(run)) for run in xml.split("</r>"))
+    return exponents.settle("".join(exponents.mark(text) if is_up else text for text, is_up in runs))
 
 
 def _string(xml: str) -> str:

@@ -32,10 +32,10 @@ def control(name):
     return record(71, 1, name[::-1] + bytes(40))
 
 
-def hwp5(*sections, declared=None):
+def hwp5(*sections, declared=None, shapes=b""):
     numbering = struct.pack("<12xH", 3) + "^1.".encode("utf-16-le")
     information = record(16, 0, struct.pack("<H", declared or len(sections))) + record(17, 0) + record(23, 1, numbering)
-    information += record(25, 1, bytes(54)) + record(25, 1, struct.pack("<I50x", 1 << 23))
+    information += record(25, 1, bytes(54)) + record(25, 1, struct.pack("<I50x", 1 << 23)) + shapes
     streams = {"DocInfo": information} | {f"BodyText/Section{n}": body for n, body in enumerate(sections)}
     packed = {name: zlib.compress(body, wbits=-15) for name, body in streams.items()}
     return compound({"FileHeader": b"HWP Document File".ljust(36, b"\0") + b"\1", **packed})

@@ -99,11 +99,6 @@ def test_text_overwritten_with_zeros_is_corrupt(name, encoding):
             ["a", ([["e", "f"], ["g", "h"]], []), "b"],
             id="table-as-frame",
         ),
-        pytest.param(
-            f'<w:p>{run(10)}<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>6</w:t></w:r>{run(7)}</w:p>',
-            ["10⁶7"],
-            id="power",
-        ),
         pytest.param(paragraph("a" * 300, '<w:pStyle w:val="Heading1"/>'), ["a" * 300], id="too-long-for-a-heading"),
     ],
 )

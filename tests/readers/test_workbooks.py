@@ -13,6 +13,7 @@ from tests.corpus import CASES, CORPUS, labels, needs_corpus
 from tests.readers.workbooks import cells_of, links, text_of, xls_record, xlsb_record, xlsb_string, zipped
 
 OPTIONS = ReadOptions()
+LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")  # calamine runs exponents on
 SHEET_CASES = [
     label for label in labels() if label["expect"] == "readable" and label["file"].lower().endswith((".xlsx", ".csv"))
 ]
@@ -48,7 +49,8 @@ def test_text_cells_agree_with_calamine(kind):
             for number, row in enumerate(theirs, 1):
                 for column, cell in enumerate(row[:64]):
                     if isinstance(cell, str) and cell.strip():
-                        assert ours[number][column].split() == cell.split(), (path.name, number, column)
+                        flat = [text.translate(LOWERED).split() for text in (ours[number][column], cell)]
+                        assert flat[0] == flat[1], (path.name, number, column)
                         compared += 1
     assert compared
 
