@@ -156,10 +156,14 @@ class Deployment:
         from aiokafka import AIOKafkaProducer
 
         async def producing():
-            async with AIOKafkaProducer(bootstrap_servers=self.values["kafka"]) as producer:
+            producer = AIOKafkaProducer(bootstrap_servers=self.values["kafka"])
+            try:
+                await producer.start()  # `async with` would leave it unclosed if this fails
                 raw = [value if isinstance(value, bytes) else json.dumps(value).encode() for value in values]
                 sent = [await producer.send(f"{self.name}.{topic}", value, partition=partition) for value in raw]
                 await asyncio.gather(*sent)
+            finally:
+                await producer.stop()
 
         asyncio.run(producing())
 
