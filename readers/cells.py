@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from docsluice.readers.exponents import RAISED
+
+_RAISED = re.compile(f"[{RAISED}][{RAISED}.,)]*")  # an exponent, or a note's mark
 _VALUE = re.compile(
     r"""
       [-+−△▲▼(<>~\s$€£¥₩₹₽]*+[.,]?\d[-+−~\d.,:/'’\s]*+(?:[eE][-+]?\d+)?[%‰$€£¥₩₹₽*원円元명개건]*\)?
@@ -24,7 +27,7 @@ _LONGEST_VALUE = 40
 @lru_cache(4096)
 def is_value(cell: str) -> bool:
     """A number, date, time, truth value or error: something that is measured, not named."""
-    return len(cell) <= _LONGEST_VALUE and _VALUE.fullmatch(cell) is not None
+    return len(cell) <= _LONGEST_VALUE and _VALUE.fullmatch(_without_raised(cell)) is not None
 
 
 def is_code(cell: str) -> bool:
@@ -34,7 +37,7 @@ def is_code(cell: str) -> bool:
 
 def is_period(cell: str) -> bool:
     """A year, a date or a range such as 15-24: the kind of value that also heads columns."""
-    return _PERIOD.fullmatch(cell) is not None
+    return _PERIOD.fullmatch(_without_raised(cell)) is not None
 
 
 @lru_cache(4096)
@@ -51,3 +54,7 @@ def share_of_values(rows: Iterable[list[str]]) -> float:
     """Among filled cells, with codes counted as values."""
     cells = [cell for row in rows for cell in row if cell]
     return sum(is_value(cell) or is_code(cell) for cell in cells) / max(len(cells), 1)
+
+
+def _without_raised(cell: str) -> str:
+    return cell if cell.isascii() else _RAISED.sub("", cell)

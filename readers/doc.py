@@ -23,6 +23,7 @@ WORD_97 = 0xC0
 FAST_SAVED, SECOND_TABLE = 1 << 2, 1 << 9
 HEADERS, TEXT_BOXES, HEADER_TEXT_BOXES = 2, 6, 7  # among the stories, which follow each other in the text
 DELETED, HIDDEN, SUPERSCRIPT, POSITION = 0x0800, 0x083C, 0x2A48, 0x4845  # character properties
+WIDE_STAND_INS = range(0xFDD2, 0xFDF0)  # noncharacters
 WIDE_EQUATION = re.compile(rb"\x13\0((?: \0)?E\0Q\0(?>(?:(?![\x13-\x15]\0)..){1,400}))(?:\x14\0)?\x15\0", re.DOTALL)
 
 
@@ -50,7 +51,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
         stream = _blanked(stream, unseen, pieces)
     restore: dict[int, str] = {}
     if raised := [(start, end) for start, end, switches in runs if SUPERSCRIPT in switches]:
-        stream, restore = _with_exponents(stream, raised, pieces)
+        stream, restore = _with_stand_ins(stream, raised, pieces)
     if stream != original:
         ole.write_stream("WordDocument", stream)  # in our copy only
     stories = [story.translate(restore) if restore else story for story in _stories(stream, pieces)]
@@ -129,23 +130,22 @@ def _blanked(stream: bytes, runs: list[tuple[int, int]], pieces: list[Piece]) ->
     return bytes(blanked)
 
 
-def _with_exponents(stream: bytes, runs: list[tuple[int, int]], pieces: list[Piece]) -> tuple[bytes, dict[int, str]]:
-    """One byte cannot hold a raised digit, so letters that the text lacks stand in. Also gives what each stands for."""
-    text = "".join(_stories(stream, pieces))
-    spare = (code for code in range(0xFF, 0xA0, -1) if chr(code) not in text and code != 0xAD)
-    stand_ins = dict(zip(dict.fromkeys(exponents.RAISED), spare, strict=False))
-    starts, ends = map(set, zip(*runs, strict=True))
-    joined = zip(sorted(starts - ends), sorted(ends - starts), strict=False)  # neighbours are one exponent
+def _with_stand_ins(stream: bytes, runs: list[tuple[int, int]], pieces: list[Piece]) -> tuple[bytes, dict[int, str]]:
+    """Carries raised digits through anydoc as characters that the text lacks. Also gives each one's marked digit."""
+    used = set().union(*_stories(stream, pieces))
+    # anydoc reads a narrow piece in the code page of the file's language, and those agree only on ASCII.
+    spare = {1: (code for code in range(0x7E, 0x3A, -1) if chr(code) not in used), 2: iter(WIDE_STAND_INS)}
+    stand_ins: dict[tuple[int, str], int | None] = {}
     changed = bytearray(stream)
-    for piece, start, end in _within(joined, pieces):
-        if start > piece.start:
-            run = stream[start - piece.width : end].decode("utf-16-le" if piece.width == 2 else "cp1252", "replace")
-            settled = exponents.settle(run[:1] + exponents.mark(run[1:]))
-            for place, (before, after) in enumerate(zip(run[1:], settled[1:], strict=False)):
-                if after != before and after in stand_ins:
-                    offset = start + place * piece.width
-                    changed[offset : offset + piece.width] = stand_ins[after].to_bytes(piece.width, "little")
-    return bytes(changed), {code: letter for letter, code in stand_ins.items()}
+    for (_, _, width), start, end in _within(runs, pieces):
+        for offset in range(start, min(end, len(stream) - 1), width):
+            letter = stream[offset : offset + width].decode("utf-16-le" if width == 2 else "cp1252", "replace")
+            if letter in exponents.PLAIN:
+                if (width, letter) not in stand_ins:
+                    stand_ins[width, letter] = next(spare[width], None)
+                if code := stand_ins[width, letter]:
+                    changed[offset : offset + width] = code.to_bytes(width, "little")
+    return bytes(changed), {code: exponents.mark(letter) for (_, letter), code in stand_ins.items() if code}
 
 
 def _within(runs: Iterable[tuple[int, int]], pieces: list[Piece]) -> Iterator[tuple[Piece, int, int]]:
@@ -181,7 +181,7 @@ def _lines(story: str) -> list[Block]:
         elif not any(fields):
             shown.append(piece)
     text = re.sub("[\0-\x08\x1f]", "", "".join(shown).translate({7: "\r", 11: "\n", 12: "\r", 30: "-"}))
-    return [Paragraph(line.strip()) for line in text.split("\r") if line.strip()]
+    return [Paragraph(line.strip()) for line in exponents.settle(text).split("\r") if line.strip()]
 
 
 class _Converter:
@@ -225,7 +225,7 @@ class _Converter:
             elif (quoted := source.blocks) is not None:
                 blocks += self._convert(quoted)
             elif text := (source.text or self._inline(source.content or [])).strip():
-                text = text.translate(self.restore) if self.restore else text
+                text = exponents.settle(text.translate(self.restore)) if self.restore else text
                 blocks.append(text_block(label + text, source.level or 0))
                 label = ""
         return blocks if blocks or label in ("", BULLET) else [Paragraph(label.rstrip())]

@@ -39,13 +39,12 @@ def paragraphs(body: Element) -> list[str]:
 
 
 def run_text(words: Element) -> str:
-    """The text of a `t` element, marked if it may be an exponent."""
+    """The text of a `t` element, marked if it is raised."""
     text = words.text or ""
-    if text[:1] in exponents.PLAIN and (properties := words.getprevious()) is not None:
-        rise = properties.get("baseline", "")  # in thousandths of a percent, or with the sign
-        if whole_number(rise[:-1] if rise.endswith("%") else rise[:-3], 0) >= exponents.MIN_PERCENT:
-            return exponents.mark(text)
-    return text
+    if (properties := words.getprevious()) is None or not (rise := properties.get("baseline")):
+        return text
+    percent = whole_number(rise[:-1] if rise.endswith("%") else rise[:-3], 0)  # without the sign, in thousandths
+    return exponents.mark(text) if percent >= exponents.MIN_PERCENT else text
 
 
 def shown_branch(alternatives: Element) -> Element:

@@ -7,12 +7,14 @@ import re
 from collections.abc import Container, Iterable
 
 RISE, FALL = "\ufdd0", "\ufdd1"  # noncharacters, which Unicode leaves to programs
-SIGNS = "-−–+"
-PLAIN, RAISED = "0123456789" + SIGNS, "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁻⁺"
+SIGNS, NUMBER_ENDINGS = "-−–‐‑－+＋", ".,)%"
+PLAIN, RAISED = "0123456789０１２３４５６７８９" + SIGNS, "⁰¹²³⁴⁵⁶⁷⁸⁹" * 2 + "⁻⁻⁻⁻⁻⁻⁺⁺"
+BASE = f"\\d[{NUMBER_ENDINGS}]{{0,2}}"
 # Converters nudge text up by less than these, also in the middle of a number.
 MIN_HALF_POINTS, MIN_PERCENT = 5, 20
-_EXPONENT = re.compile(f"{RISE}(?<=\\d{RISE})([{SIGNS}]?[0-9]+)")
-_RAISE = str.maketrans(PLAIN, RAISED)
+_JOINT = re.compile(f"{FALL}([.,)/]?){RISE}")
+_EXPONENT = re.compile(f"({BASE}){RISE}([{SIGNS}]?\\d[^{FALL}]*)")
+_RAISE, _LOWER = str.maketrans(PLAIN, RAISED), str.maketrans(RAISED + SIGNS, "0123456789" * 2 + "------++" * 2)
 
 
 def mark(text: str) -> str:
@@ -22,7 +24,13 @@ def mark(text: str) -> str:
 def settle(text: str) -> str:
     if RISE not in text:
         return text
-    return _unmarked(_EXPONENT.sub(lambda found: found[1].translate(_RAISE), text.replace(FALL + RISE, "")))
+    joined = _JOINT.sub(r"\1", text)
+    return _unmarked(_EXPONENT.sub(lambda found: found[1] + found[2].translate(_RAISE), joined))
+
+
+def lowered(text: str) -> str:
+    """For comparing with text that cannot be raised."""
+    return text.translate(_LOWER)
 
 
 def in_runs(wide: bytes, runs: Iterable[tuple[int, int]], raised: Container[int]) -> str:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from docsluice.readers import exponents
 from docsluice.readers.number_formats import clock, general, iso_moment
 from docsluice.readers.package import Package
-from docsluice.readers.sheet_xml import attributes, blocks, is_set, text_of
+from docsluice.readers.sheet_xml import attributes, blocks, content_pattern, is_set, text_of
 from docsluice.readers.sheets import MAX_COLUMNS, NEAR_COLUMNS, Listed, Sheet, assemble, refusing_damage
 from docsluice.schemas.document import Document, Merge, ReadOptions
 
 _SHEET = re.compile(r"(<table:table\s[^<>]*+>)")
-_STYLE = re.compile(r"<style:style\b([^<>]*+)(?<!/)>((?>(?:[^<]++|<(?!/?style:style\b))*))")
+_STYLE = re.compile(rf"<style:style\b([^<>]*+)(?<!/)>({content_pattern('style:style')})")
 _CELL_START, _CELL_END, _ROW_END = "<table:table-cell", "</table:table-cell>", "</table:table-row>"
 _LAYOUT = re.compile(
     r"<(/?)table:(table-row|table-column|covered-table-cell|table-(?:row|column)-group)(\s[^<>]*+|/)?>"
@@ -30,7 +30,7 @@ _FILLER = re.compile(r'(?: table:(?:style-name|number-columns-repeated)="[^"]*+"
 _COMMENT = re.compile(r"<office:annotation\b.*?(?:</office:annotation>|\Z)", re.S)
 _DRAWING = re.compile(r"<(draw:[\w-]+)[^<>]*+(?<!/)>.*?(?:</\1>|\Z)", re.S)
 _PARAGRAPH = re.compile(r"<text:[ph]\b[^<>]*+(?<!/)>(.*?)(?:</text:[ph]>|\Z)", re.S)
-_SPAN = re.compile(r'<text:span text:style-name="([^"<]*+)">([^<]*+)</text:span>')
+_SPAN = re.compile(r'<text:span text:style-name="([^"<]*+)">([^<]*+)')
 _SPACE, _TAG = re.compile(r"<text:(?:s|tab|line-break)\b[^<>]*+>"), re.compile(r"<[^<>]*+>")
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _SHOWN_NUMBER = re.compile(r"\d(?:[\d.,'\s]*\d)?(?:E[-+]?\d+)?")
@@ -100,7 +100,7 @@ class _Workbook:
             scanner.scan(_SPAN.sub(self._marked, xml) if self._raised_styles else xml)
 
     def _marked(self, span: re.Match[str]) -> str:
-        return f"<text:span>{exponents.mark(span[2])}</text:span>" if span[1] in self._raised_styles else span[0]
+        return f"<text:span>{exponents.mark(span[2])}" if span[1] in self._raised_styles else span[0]
 
 
 class _UsualCells(dict[str, str]):

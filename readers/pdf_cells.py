@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from docsluice.readers.exponents import RAISED
 from docsluice.readers.pdf_lattice import Lattice
 from docsluice.readers.pdf_native import Floats, Ints
 from docsluice.readers.pdf_rtl import runs_right_to_left
@@ -18,7 +19,7 @@ MAX_CELL_CHARACTERS = 2500  # a larger "cell" is a frame round a column of prose
 MIN_FILLED_SHARE = 0.1  # an emptier lattice is a chart's grid
 _SAME_LINE = 3.0  # points
 _THIN_COLUMN = 5.0
-_FIGURE = re.compile(r"\W*\d[\d\W]*")
+_FIGURE = re.compile(rf"\W*\d[\d\W{RAISED}]*")
 
 
 class Piece(NamedTuple):

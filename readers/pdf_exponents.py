@@ -12,8 +12,9 @@ from docsluice.readers import pdf_native as native
 from docsluice.readers.pdf_native import Floats, Handle
 
 # PDFium may end a line before an exponent that stands high.
-_FIGURES = re.compile(f"[0-9][{exponents.SIGNS}0-9\r\n]*[0-9]")
-_SMALLER, _HIGHER, _LEVEL, _GAP = 0.9, 0.18, 0.05, 0.25  # of the size of the character before
+_FIGURES = re.compile(f"[0-9][{exponents.SIGNS}{exponents.NUMBER_ENDINGS}0-9\r\n]*[0-9]")
+# Of the size of the character before. The boxes of slanted characters overlap.
+_SMALLER, _HIGHER, _LEVEL, _GAP, _OVERLAP = 0.9, 0.18, 0.05, 0.25, 0.6
 
 
 def with_exponents(text: str, text_page: Handle, upright_boxes: Callable[[Sequence[int]], Floats]) -> str:
@@ -28,13 +29,13 @@ def with_exponents(text: str, text_page: Handle, upright_boxes: Callable[[Sequen
         return text
     left, top, right, bottom = upright_boxes(places).T
     height = (bottom - top)[:-1]
-    touches = np.abs(left[1:] - right[:-1]) < _GAP * height
+    gaps = left[1:] - right[:-1]
+    touches = (gaps < _GAP * height) & (-gaps < _OVERLAP * height)
     # Boxes cannot tell the rest: a minus sign often comes from a font that reaches far below its baseline.
-    matrices = native.char_matrices(text_page, places)
-    up, origins = matrices[:, 2:4], matrices[:, 4:]
-    scale = np.maximum(np.hypot(*up.T), 1e-9)
-    sizes = scale * native.font_sizes(text_page, places)
-    rise = (np.diff(origins, axis=0) * up[:-1]).sum(axis=1) / scale[:-1]
+    a, b, c, d, x, y = native.char_matrices(text_page, places).T
+    width, area = np.maximum(np.hypot(a, b), 1e-9), a * d - b * c
+    sizes = np.abs(area) / width * native.font_sizes(text_page, places)
+    rise = (np.diff(y) * a[:-1] - np.diff(x) * b[:-1]) * (np.sign(area) / width)[:-1]  # square to the baseline
     steps_up = (sizes[1:] < _SMALLER * sizes[:-1]) & (rise > _HIGHER * height) & (rise < height)
     level = np.abs(rise) < _LEVEL * height
     letters = list(text)
@@ -44,5 +45,7 @@ def with_exponents(text: str, text_page: Handle, upright_boxes: Callable[[Sequen
             end += 1
         span = slice(places[base + 1], places[end - 1] + 1)
         if not text[places[base] + 1 : span.start].strip():
-            letters[span] = exponents.settle(text[places[base]] + exponents.mark(text[span]))[1:]
+            before = text[max(places[base] - 2, 0) : places[base] + 1]
+            settled = exponents.settle(before + exponents.mark(text[span]))
+            letters[span] = settled[span.start - span.stop :]
     return "".join(letters)

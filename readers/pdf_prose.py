@@ -6,6 +6,7 @@ from itertools import groupby, islice, pairwise, takewhile
 
 from msgspec.structs import replace
 
+from docsluice.readers.exponents import RAISED, lowered
 from docsluice.readers.pdf_text import HYPHEN, WORD_BREAK, Line, join_wrapped, tidy
 from docsluice.schemas.document import Block, Grid, Heading, Paragraph, Part
 
@@ -18,7 +19,7 @@ _ITEM = re.compile(
     r"[•·∙◦▪‣※*ㅇ\u25a0-\u25ff\u2460-\u24ff\u2700-\u27bf\ue000-\uf8ff]|[-–]\s"
     r"|\(?(?:\d{1,2}|[a-z가나다라마바사아자차카타파하])[.)]\s|제\s?\d+\s?조\s?\("
 )
-_ENDS_IN_FIGURES = re.compile(r"(?: [-+(]?\d[\d.,%)]*){3} ?$")
+_ENDS_IN_FIGURES = re.compile(rf"(?: [-+(]?\d[\d.,%){RAISED}]*){{3}} ?$")
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[^\W\d_]{2}")
 _BREAKS_JUDGED, _CHARACTERS_SEARCHED = 12, 100_000
@@ -115,7 +116,7 @@ def _letters(text: str) -> str:
 
 def title_key(text: str) -> str:
     """An outline often leaves out the heading's number."""
-    return _NUMBERING.sub("", text).casefold()
+    return _NUMBERING.sub("", lowered(text)).casefold()
 
 
 def _whole_lines(fragments: list[Line]) -> list[Line]:
@@ -174,7 +175,7 @@ def _is_rowlike(line: Line) -> bool:
         return " " in text.rstrip()
     if "...." in text or ". . . ." in text or "····" in text:  # leaders
         return True
-    return text[-2:-1] < ":" and bool(_ENDS_IN_FIGURES.search(text[-60:]))
+    return (text[-2:-1] < ":" or text[-2] in RAISED) and bool(_ENDS_IN_FIGURES.search(text[-60:]))
 
 
 def _paragraphs(lines: list[Line], spacing: float, titles: dict[str, int]) -> list[tuple[int, list[Line]]]:

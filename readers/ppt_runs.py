@@ -11,7 +11,7 @@ BEFORE_TABS = (0xF, 0x10, 0x20, 0x20, 0x40, 0x80, 0x100, 0x400, 0x800, 0x1000, 0
 TABS, AFTER_TABS = 0x100000, (0x10000, 0xE0000, 0x200000)
 BEFORE_POSITION = (0xFFFF, 0x10000, 0x20000, 0x40000, 0x40000, 0x200000, 0x400000, 0x800000)
 POSITION = 0x80000
-_TWO_FIGURES = re.compile(f"\\d[{exponents.SIGNS}]?[0-9]")
+_TWO_FIGURES = re.compile(f"{exponents.BASE}[{exponents.SIGNS}]?\\d")
 
 
 def with_exponents(text: str, style: memoryview) -> str:

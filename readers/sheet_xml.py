@@ -17,6 +17,11 @@ _ASIDE = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S)
 _REMEMBERED_ENTITIES = 1 << 16
 
 
+def content_pattern(name: str) -> str:
+    """Matches up to the next tag of this name. In batches, because `re` keeps a record of every turn of a loop."""
+    return rf"(?>(?:(?>(?:[^<]++|<(?!/?{name}\b)){{1,1000}}))*)"
+
+
 def attributes(tag: str) -> dict[str, str]:
     return {name: double or single for name, double, single in _ATTRIBUTE.findall(tag)}
 

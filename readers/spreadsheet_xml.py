@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from docsluice.readers import exponents
 from docsluice.readers.number_formats import formatter, iso_moment
-from docsluice.readers.package import Element, attribute, parse_xml, whole_number
+from docsluice.readers.package import NAME, Element, attribute, parse_xml, whole_number
 from docsluice.readers.sheets import Listed, Sheet, assemble
 from docsluice.schemas.document import Document, Merge, ReadOptions
 
@@ -58,7 +59,7 @@ def _shown(cell: Element, code: str) -> str:
     data = cell.find("{*}Data")
     if data is None:
         return attribute(cell, "Formula")
-    text = "".join(data.itertext())
+    text = exponents.settle(_marked_text(data))
     match attribute(data, "Type"):
         case "DateTime":
             return iso_moment(text)
@@ -68,3 +69,8 @@ def _shown(cell: Element, code: str) -> str:
             return formatter(NAMED_FORMATS.get(code, code))(float(text))
         case _:
             return text
+
+
+def _marked_text(element: Element) -> str:
+    text = "".join([element.text or "", *(_marked_text(child) + (child.tail or "") for child in element)])
+    return exponents.mark(text) if NAME[element.tag] == "Sup" else text

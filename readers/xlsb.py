@@ -137,11 +137,12 @@ class _Workbook:
         return self._rich_string(body, 8) if kind == _RICH_TEXT else _string(body, 8)
 
     def _rich_string(self, body: bytes, at: int) -> str:
-        if not (self._raised_fonts and body[at] & 1):
-            return _string(body, at + 1)
-        end = at + 5 + 2 * _integer(body, at + 1)[0]
-        runs = iter_unpack("<HH", body[end + 4 : end + 4 + 4 * _integer(body, end)[0]])
-        return exponents.in_runs(body[at + 5 : end], runs, self._raised_fonts)
+        if self._raised_fonts and body[at] & 1:
+            end = at + 5 + 2 * max(_integer(body, at + 1)[0], 0)
+            size = 4 * int.from_bytes(body[end : end + 4], "little")
+            if len(runs := body[end + 4 : end + 4 + size]) == size:
+                return exponents.in_runs(body[at + 5 : end], iter_unpack("<HH", runs), self._raised_fonts)
+        return _string(body, at + 1)
 
 
 def _records(data: bytes) -> Iterator[tuple[int, bytes]]:

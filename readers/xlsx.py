@@ -8,20 +8,20 @@ from docsluice.readers import exponents
 from docsluice.readers.number_formats import BUILT_IN, Show, formatter, general, iso_moment
 from docsluice.readers.package import Element, Package
 from docsluice.readers.sheet_notes import text_boxes, threaded_comments
-from docsluice.readers.sheet_xml import attributes, blocks, is_set, text_of
+from docsluice.readers.sheet_xml import attributes, blocks, content_pattern, is_set, text_of
 from docsluice.readers.sheets import Listed, Sheet, assemble, column_name, position, refusing_damage
 from docsluice.schemas.document import Document, Merge, ReadOptions
 
 Convert = Callable[[str], str]
 
 _ROWS_AND_CELLS = re.compile(
-    r"""<(?:
+    rf"""<(?:
         c\ r="([A-Z]++)\d++"([^<>]*+)>                      # a cell with a value, as nearly every program writes it
         (?:<v>|<is><t[^<>/]*+>|<f[^<>]*+>(?:[^<]*+</f>)?<v>)([^<]++)(?:</v>|</t></is>)</c>
       | row\ r="(\d++)"                                     # and its row
       | ( row\b[^<>]*+>                                     # any other row
         | c\b(?!\ r="[^<>]*+(?<=/)>(?:<c\ r=|</row))        # any other cell, unless it is empty and places no other
-          [^<>]*+>(?:(?<=/>)|(?>(?:[^<]++|<(?!/?c\b))*)</c>)
+          [^<>]*+>(?:(?<=/>)|{content_pattern("c")}</c>)
         )
     )""",
     re.VERBOSE,
@@ -29,10 +29,8 @@ _ROWS_AND_CELLS = re.compile(
 _EMPTY_CELL = re.compile(
     r'c r="([A-Z]++)\d++"(?:[^<>]*+>|(?: s="\d++")? t="str"><f[^<>]*+>(?:[^<]*+</f>)?<v(?:/|></v)>)</c>'
 )
-_SHARED_STRING = re.compile(r"<si\b[^<>]*+>(?:(?<=/>)|<t[^<>/]*+>([^<]*+)</t></si>|((?>(?:[^<]++|<(?!/?si\b))*))</si>)")
-_RUN = re.compile(
-    r"<rPh\b(?>(?:[^<]++|<(?!/?rPh\b))*)</rPh>|<t\b[^<>]*+>([^<]*+)"
-)  # rPh holds a reading aid, not the text
+_SHARED_STRING = re.compile(rf"<si\b[^<>]*+>(?:(?<=/>)|<t[^<>/]*+>([^<]*+)</t></si>|({content_pattern('si')})</si>)")
+_RUN = re.compile(rf"<rPh\b{content_pattern('rPh')}</rPh>|<t\b[^<>]*+>([^<]*+)")  # rPh is a reading aid, not the text
 _SUPERSCRIPT = re.compile(r"<vertAlign\s+val=.sup")
 _VALUE = re.compile(r"<v\b[^<>]*+(?<!/)>([^<]*+)")
 _FORMULA = re.compile(r"<f\b([^<>]*+)>([^<]*+)")

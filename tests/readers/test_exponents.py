@@ -1,19 +1,21 @@
 """Raised digits must not run on from the number before them, in any format."""
 
 import struct
+from itertools import accumulate
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from docsluice.readers import exponents, xls, xlsb
-from docsluice.schemas.document import ReadOptions
+from docsluice.readers import drawingml, exponents, ods, spreadsheet_xml, xls, xlsb
+from docsluice.readers.package import parse_xml
+from docsluice.schemas.document import Heading, Paragraph, ReadOptions
 from tests.containers import compound, zipped
-from tests.pdf_files import pdf, table, text
+from tests.pdf_files import HEIGHT, cells, pdf, rule, table, text
 from tests.readers import test_hwp as hwp
 from tests.readers.prose import SAMPLES, outline, read
 from tests.readers.test_word import docx
-from tests.readers.test_workbooks import xls_of
+from tests.readers.test_workbooks import ods_cell, ods_of, ods_row, xls_of
 from tests.readers.workbooks import cells_of, links, text_of, xls_record, xlsb_record, xlsb_string
 
 SUPERSCRIPT = '<w:vertAlign w:val="superscript"/>'
@@ -40,6 +42,12 @@ def test_files_that_an_office_program_saved(extension):
         ([("20", ""), ("19", '<w:position w:val="-8"/>')], "2019"),
         ([("20", '<w:position w:val="8"/>'), ("19", '<w:position w:val="8"/>')], "2019"),
         ([("1", ""), ("st", SUPERSCRIPT)], "1st"),
+        ([("10", ""), ("-0.5", SUPERSCRIPT), (" 7", "")], "10⁻⁰.⁵ 7"),
+        ([("2019", ""), ("12", SUPERSCRIPT), (",", ""), ("13", SUPERSCRIPT)], "2019¹²,¹³"),
+        ([("(1+5%)", ""), ("10", SUPERSCRIPT)], "(1+5%)¹⁰"),
+        ([("in 2019.", ""), ("12", SUPERSCRIPT)], "in 2019.¹²"),
+        ([("１０", ""), ("－３", SUPERSCRIPT)], "１０⁻³"),
+        ([("10", ""), ("\u20113", SUPERSCRIPT)], "10⁻³"),
     ],
 )
 def test_docx(runs, expected):
@@ -47,22 +55,45 @@ def test_docx(runs, expected):
     assert lines(docx(f"<w:p>{body}</w:p>"), "a.docx") == [expected]
 
 
-def test_doc_text_of_one_byte_a_letter():
-    """Its letters cannot be raised digits. Those that stand in for them must not be taken from the text's own."""
-    words = "Àlex pays Á10-45 or 10 euros.\r"
-    start, first = 0x800, words.index("-")
+def doc_of(before, raised, after, language=0x409, encoding="cp1252"):
+    """A text of one piece."""
+    texts = [words.encode(encoding) for words in (before, raised, after + "\r")]
+    length, bounds = len(before + raised + after) + 1, [*accumulate(map(len, texts), initial=0x800)]
     header = bytearray(0x800)
-    struct.pack_into("<HHxxH", header, 0, 0xA5EC, 0xC1, 0x409)
-    struct.pack_into("<I", header, 0x4C, len(words))
+    struct.pack_into("<HHxxH", header, 0, 0xA5EC, 0xC1, language)
+    struct.pack_into("<I", header, 0x4C, length)
     struct.pack_into("<II", header, 0xFA, 0, 12)
     struct.pack_into("<II", header, 0x1A2, 12, 21)
-    bounds = [start, start + first, start + first + 3, start + len(words)]
     page = struct.pack("<4I3B", *bounds, 0, 100, 0).ljust(200, b"\0") + struct.pack("<BHB", 3, 0x2A48, 1)
-    stream = bytes(header) + words.encode("cp1252").ljust(512, b"\0") + page.ljust(511, b"\0") + b"\3"
-    tables = struct.pack("<3I", start, bounds[-1], 5) + struct.pack(
-        "<B3I2xI2x", 2, 16, 0, len(words), 2 * start | 1 << 30
-    )
-    assert lines(compound({"WordDocument": stream, "0Table": tables}), "a.doc") == ["Àlex pays Á10⁻⁴⁵ or 10 euros."]
+    stream = bytes(header) + b"".join(texts).ljust(512, b"\0") + page.ljust(511, b"\0") + b"\3"
+    place = bounds[0] if encoding == "utf-16-le" else 2 * bounds[0] | 1 << 30
+    tables = struct.pack("<3I", bounds[0], bounds[-1], 5) + struct.pack("<B3I2xI2x", 2, 16, 0, length, place)
+    return compound({"WordDocument": stream, "0Table": tables})
+
+
+@pytest.mark.parametrize("language", [0x409, 0x412, 0x411, 0x804, 0x419, 0x415], ids=hex)
+def test_doc_text_of_one_byte_a_letter(language):
+    """Its letters cannot be raised digits. Those that stand in for them must not be taken from the text's own."""
+    data = doc_of("{Pay} ~10", "-45", " or |10| `euros`^.", language)
+    assert lines(data, "a.doc") == ["{Pay} ~10⁻⁴⁵ or |10| `euros`^."]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        (("In 2019\x13 NOTEREF a \x14", "12", "\x15 it rose"), "In 2019¹² it rose"),
+        (("10", "-0.5", " m"), "10⁻⁰.⁵ m"),
+        (("5 m² or m", "2", ""), "5 m² or m2"),
+    ],
+)
+def test_doc(runs, expected, encoding):
+    assert lines(doc_of(*runs, encoding=encoding), "a.doc") == [expected]
+
+
+def test_slide_text_that_is_raised_as_a_whole():
+    runs = "".join(f'<r><rPr baseline="30000"/><t>{words}</t></r>' for words in ("In 20", "19"))
+    assert drawingml.paragraphs(parse_xml(f"<txBody><p>{runs}</p></txBody>".encode())) == ["In 2019"]
 
 
 def test_rtf():
@@ -99,8 +130,9 @@ def test_xls_runs_that_go_on_in_the_next_record(cut):
     assert cells_of(xls.read(xls_of(cells, shared=fonts + shared), ReadOptions())) == {1: ["10⁶7", "ok"]}
 
 
-def test_xlsb():
-    rich = b"\1" + xlsb_string("1067") + struct.pack("<I4H", 2, 2, 1, 3, 0)
+@pytest.mark.parametrize(("kept", "expected"), [(12, "10⁶7"), (10, "1067"), (2, "1067"), (0, "1067")])
+def test_xlsb_with_its_runs_whole_or_cut(kept, expected):
+    rich = b"\1" + xlsb_string("1067") + struct.pack("<I4H", 2, 2, 1, 3, 0)[:kept]
     cells = xlsb_record(0, "I8x", 0) + xlsb_record(7, "III", 0, 0, 0) + xlsb_record(62, "II", 1, 0, tail=rich)
     members = {
         "xl/workbook.bin": xlsb_record(156, "II", 0, 0, tail=xlsb_string("r0") + xlsb_string("S")),
@@ -109,7 +141,19 @@ def test_xlsb():
         "xl/styles.bin": b"".join(xlsb_record(43, "4xHH", 400, script) for script in (0, 1)),
         "xl/sheet.bin": cells + xlsb_record(130),
     }
-    assert cells_of(xlsb.read(zipped(members), ReadOptions())) == {1: ["10⁶7", "10⁶7"]}
+    assert cells_of(xlsb.read(zipped(members), ReadOptions())) == {1: [expected, expected]}
+
+
+def test_ods_span_with_a_space():
+    style = '<style:style style:name="T1"><style:text-properties style:text-position="super 58%"/></style:style>'
+    row = ods_row(ods_cell('10<p:span p:style-name="T1">6<p:s/></p:span>litres'))
+    assert cells_of(ods.read(ods_of(row, styles=style), ReadOptions())) == {1: ["10⁶ litres"]}
+
+
+def test_xml_spreadsheet():
+    cell = '<Cell><Data Type="String"><Font>10</Font><Sup><B>-6</B></Sup>7</Data></Cell>'
+    book = f'<Workbook><Worksheet Name="S"><Table><Row>{cell}</Row></Table></Worksheet></Workbook>'
+    assert cells_of(spreadsheet_xml.read(book.encode(), ReadOptions())) == {1: ["10⁻⁶7"]}
 
 
 @pytest.mark.parametrize(
@@ -118,6 +162,8 @@ def test_xlsb():
         pytest.param(text(102.5, 96, "-3", 6), "Take 1010⁻³", id="raised"),
         pytest.param(text(102.5, 93.5, "12", 6), "Take 1010¹²", id="raised-high"),
         pytest.param(text(102.5, 96, "2", 6) + text(106, 100, "-20"), "Take 1010²-20", id="and-on"),
+        pytest.param(text(102.5, 96, "-0.5", 6), "Take 1010⁻⁰.⁵", id="a-fraction"),
+        pytest.param(text(102.5, 100, ")") + text(105.9, 96, "12", 6), "Take 1010)¹²", id="after-a-bracket"),
         pytest.param(text(102.5, 102, "2", 6), "Take 10102", id="lowered"),
         pytest.param(text(102.5, 100, "2", 6), "Take 10102", id="only-small"),
         pytest.param(text(102.5, 99.5, "2"), "Take 10102", id="uneven"),
@@ -126,6 +172,38 @@ def test_xlsb():
 @pytest.mark.parametrize("turn", ["", "0 1 -1 0 850 0 cm\n"], ids=["upright", "sideways"])
 def test_pdf(following, expected, turn):
     assert lines(pdf(turn + text(55.2, 100, "Take 1010") + following), "a.pdf") == [expected]
+
+
+def slanted(x, y, words, size=10):
+    return text(x, y, words, size).replace(f"{x} {HEIGHT - y} Td", f"1 0 0.33 1 {x} {HEIGHT - y} Tm")
+
+
+def test_pdf_text_that_is_slanted_for_want_of_an_italic_font():
+    page = slanted(55.2, 100, "Take 1010") + slanted(102.5, 96, "-12", 6)
+    assert lines(pdf(page), "a.pdf") == ["Take 1010⁻¹²"]
+
+
+def test_pdf_heading_that_the_outline_spells_on_the_line():
+    entries = ["<< /First 7 0 R /Last 7 0 R >>", "<< /Title (Take 1010-3) /Parent 6 0 R /Dest [8 0 R /Fit] >>"]
+    page = text(55.2, 100, "Take 1010") + text(102.5, 96, "-3", 6) + text(55.2, 113, "Then stir it well")
+    (part,) = read(pdf(page, catalog="/Outlines 6 0 R", extra=entries), "a.pdf").parts
+    assert part.blocks[0] == Heading("Take 1010⁻³", 1)
+
+
+def test_pdf_rows_of_powers_with_no_rule_between_them():
+    rules = "".join(rule(60, y, 260, y) for y in (100, 120, 180)) + rule(160, 100, 160, 180)
+    page = rules + cells([["Pier", "Tonnes"]])
+    for y, name in zip((134, 154, 174), "ABC", strict=True):
+        page += text(64, y, name) + text(164, y, "10") + text(175.2, y - 4, "5", 6)
+    assert lines(pdf(page), "a.pdf") == [([["Pier", "Tonnes"], ["A", "10⁵"], ["B", "10⁵"], ["C", "10⁵"]], [])]
+
+
+def test_pdf_lines_that_end_in_powers_are_rows():
+    page = "".join(
+        text(55.2, y, "Take 1010") + text(102.5, y - 4, "2", 6) + text(106, y, " 20 30") for y in (100, 113, 126)
+    )
+    (part,) = read(pdf(page), "a.pdf").parts
+    assert part.blocks == [Paragraph("\n".join(["Take 1010² 20 30"] * 3), tabular=True)]
 
 
 def test_pdf_table():

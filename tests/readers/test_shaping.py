@@ -24,6 +24,13 @@ def case(name, picture, expected, merges=(), **marks):
             "Author,Kim;Part,Size,Stock,Price;bolt,5,1,2",
             ["Author | Kim", "Part: bolt | Size: 5 | Stock: 1 | Price: 2"],
         ),
+        case("powers-are-values", "a,10²,10³;b,10⁴,10⁻⁵;c,7,8", ["a | 10² | 10³", "b | 10⁴ | 10⁻⁵", "c | 7 | 8"]),
+        case(
+            "noted-values",
+            "서울,518¹),97²);부산,33,34;대구,23,24",
+            ["서울 | 518¹) | 97²)", "부산 | 33 | 34", "대구 | 23 | 24"],
+        ),
+        case("noted-years", "지역,2019¹),2020;서울,5,6", ["지역: 서울 | 2019¹): 5 | 2020: 6"]),
         case("gap-under-the-header", "Part,Size;;bolt,5;nut,6", ["Part: bolt | Size: 5", "Part: nut | Size: 6"]),
         case(
             "merged-levels",

@@ -140,11 +140,11 @@ def test_xlsb_values():
     assert document.parts[1].condition is Condition.FAILED
 
 
-def ods_of(*sheets, cut=None):
+def ods_of(*sheets, cut=None, styles=""):
     """In the rows, `t:`, `o:` and `p:` stand for the usual prefixes."""
     hiding = '<style:style style:name="s1"><style:table-properties t:display="false"/></style:style>'
     tables = "".join(f'<t:table t:name="S" t:style-name="s{n}">{rows}</t:table>' for n, rows in enumerate(sheets))
-    xml = f"<o:document-content>{hiding}{tables}</o:document-content>"
+    xml = f"<o:document-content>{hiding}{styles}{tables}</o:document-content>"
     xml = re.sub(r"\b([top]):(?=[a-z])", lambda found: {"t": "table:", "o": "office:", "p": "text:"}[found[1]], xml)
     return zipped({"content.xml": xml[:cut]})
 

@@ -117,3 +117,14 @@ def test_one_huge_row_needs_little_more_memory_than_its_text():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 * 5_000_000
+
+
+def test_a_string_of_very_many_tags_needs_little_more_memory_than_its_text():
+    strings = f"<sst><si><r><rPr>{'<b/>' * 500_000}</rPr><t>word</t></r></si></sst>"
+    data = xlsx_of(sheet_xml('<row r="1"><c r="A1" t="s"><v>0</v></c></row>'), **{"xl/sharedStrings.xml": strings})
+    tracemalloc.start()
+    found = cells_of(xlsx.read(data, ReadOptions()))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found == {1: ["word"]}
+    assert peak < 10 * len(strings)
