@@ -48,6 +48,7 @@ def test_files_that_an_office_program_saved(extension):
         ([("in 2019.", ""), ("12", SUPERSCRIPT)], "in 2019.¹²"),
         ([("１０", ""), ("－３", SUPERSCRIPT)], "１０⁻³"),
         ([("10", ""), ("\u20113", SUPERSCRIPT)], "10⁻³"),
+        ([("It cost $500.", ""), ("12", SUPERSCRIPT)], "It cost $500.¹²"),
     ],
 )
 def test_docx(runs, expected):
@@ -55,8 +56,8 @@ def test_docx(runs, expected):
     assert lines(docx(f"<w:p>{body}</w:p>"), "a.docx") == [expected]
 
 
-def doc_of(before, raised, after, language=0x409, encoding="cp1252"):
-    """A text of one piece."""
+def doc_of(before, raised, after, language=0x409, encoding="cp1252", looks=b"\x48\x2a\1"):
+    """A text of one piece. The default looks are those of a superscript."""
     texts = [words.encode(encoding) for words in (before, raised, after + "\r")]
     length, bounds = len(before + raised + after) + 1, [*accumulate(map(len, texts), initial=0x800)]
     header = bytearray(0x800)
@@ -64,7 +65,7 @@ def doc_of(before, raised, after, language=0x409, encoding="cp1252"):
     struct.pack_into("<I", header, 0x4C, length)
     struct.pack_into("<II", header, 0xFA, 0, 12)
     struct.pack_into("<II", header, 0x1A2, 12, 21)
-    page = struct.pack("<4I3B", *bounds, 0, 100, 0).ljust(200, b"\0") + struct.pack("<BHB", 3, 0x2A48, 1)
+    page = struct.pack("<4I3B", *bounds, 0, 100, 0).ljust(200, b"\0") + bytes([len(looks)]) + looks
     stream = bytes(header) + b"".join(texts).ljust(512, b"\0") + page.ljust(511, b"\0") + b"\3"
     place = bounds[0] if encoding == "utf-16-le" else 2 * bounds[0] | 1 << 30
     tables = struct.pack("<3I", bounds[0], bounds[-1], 5) + struct.pack("<B3I2xI2x", 2, 16, 0, length, place)
@@ -73,9 +74,31 @@ def doc_of(before, raised, after, language=0x409, encoding="cp1252"):
 
 @pytest.mark.parametrize("language", [0x409, 0x412, 0x411, 0x804, 0x419, 0x415], ids=hex)
 def test_doc_text_of_one_byte_a_letter(language):
-    """Its letters cannot be raised digits. Those that stand in for them must not be taken from the text's own."""
-    data = doc_of("{Pay} ~10", "-45", " or |10| `euros`^.", language)
-    assert lines(data, "a.doc") == ["{Pay} ~10⁻⁴⁵ or |10| `euros`^."]
+    every_letter = bytes(range(0x21, 0x7F)).decode()
+    data = doc_of("Pay 10", "-45", f" or {every_letter}", language)
+    assert lines(data, "a.doc") == [f"Pay 10⁻⁴⁵ or {every_letter}"]
+
+
+@pytest.mark.parametrize(
+    ("looks", "expected"),
+    [
+        pytest.param(struct.pack("<Hh", 0x4845, 8), "2⁶⁴", id="moved-up"),
+        pytest.param(struct.pack("<Hh", 0x4845, -8), "264", id="moved-down"),
+        pytest.param(struct.pack("<HB", 0x2A48, 2), "264", id="subscript"),
+        pytest.param(struct.pack("<HBHB", 0x2A48, 1, 0x0837, 0), "2⁶⁴", id="not-struck"),
+    ],
+)
+def test_doc_looks(looks, expected):
+    assert lines(doc_of("2", "64", "", looks=looks), "a.doc") == [expected]
+
+
+def test_doc_with_powers_in_every_place_and_struck_numbers_among_them():
+    sample = SAMPLES / "powers-everywhere.doc"
+    found = text_of(read(sample.read_bytes(), sample.name))
+    assert "𠮷𠮷 Head 10⁻⁴5 end" in found
+    assert "Title 2⁶⁴ bits" in found
+    assert "Body 10⁻³7, pos 10⁶, struck 1020 double 1030 styled 1040 link 10⁹ note 2019." in found
+    assert all(words in found for words in ("Foot 10²", "All struck 10⁵ and 2019.", "Box 10⁸", "Tonnes: 10⁵"))
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
@@ -84,6 +107,7 @@ def test_doc_text_of_one_byte_a_letter(language):
     [
         (("In 2019\x13 NOTEREF a \x14", "12", "\x15 it rose"), "In 2019¹² it rose"),
         (("10", "-0.5", " m"), "10⁻⁰.⁵ m"),
+        (("10", "\x1e3", " m"), "10⁻³ m"),
         (("5 m² or m", "2", ""), "5 m² or m2"),
     ],
 )

@@ -26,6 +26,11 @@ def case(name, picture, expected, merges=(), **marks):
         ),
         case("powers-are-values", "a,10²,10³;b,10⁴,10⁻⁵;c,7,8", ["a | 10² | 10³", "b | 10⁴ | 10⁻⁵", "c | 7 | 8"]),
         case(
+            "powers-over-counts",
+            "Sample,10⁻¹,10⁻²;A,250,31;B,180,17",
+            ["Sample: A | 10⁻¹: 250 | 10⁻²: 31", "Sample: B | 10⁻¹: 180 | 10⁻²: 17"],
+        ),
+        case(
             "noted-values",
             "서울,518¹),97²);부산,33,34;대구,23,24",
             ["서울 | 518¹) | 97²)", "부산 | 33 | 34", "대구 | 23 | 24"],
