@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from docsluice.readers.exponents import RAISED
+from docsluice.readers.exponents import RAISED, lowered
 
 _RAISED = re.compile(f"[{RAISED}][{RAISED}.,)]*")  # an exponent, or a note's mark
 _VALUE = re.compile(
@@ -20,7 +20,7 @@ _CODE = re.compile(r"(?=\D*\d)[-\w.:/]+|\S+@\S+\.\w+|https?://\S+", re.ASCII)
 _PERIOD = re.compile(
     r"\d{1,3}\s?[-~]\s?\d{1,3}|(?:19|20)\d\d(?:\s?[-./~]\s?\d{1,4}){0,2}[.*]?|\d{1,2}[-./]\d{1,2}[-./](?:19|20)\d\d"
 )
-_POWER = re.compile(f"(?:10|2)[{RAISED}]+")
+_POWER = re.compile("(?:10|2)(⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3})")
 _NO_DATA = re.compile(r"[-–—.…*x?\s]+|n\.?[/ ]?[ap]\.?|\(\w{1,2}\)|null|none|nan|nil|tbd|없음|해당\s?없음|미정", re.I)
 _LONGEST_VALUE = 40
 
@@ -37,8 +37,17 @@ def is_code(cell: str) -> bool:
 
 
 def is_period(cell: str) -> bool:
-    """A year, a date, a range such as 15-24, or a power of ten or two: the kind of value that also heads columns."""
-    return (_PERIOD.fullmatch(_without_raised(cell)) or _POWER.fullmatch(cell)) is not None
+    """A year, a date or a range such as 15-24: the kind of value that also heads columns."""
+    return _PERIOD.fullmatch(_without_raised(cell)) is not None
+
+
+def exponent_of(cell: str) -> int | None:
+    """Of a power of ten or two."""
+    return int(lowered(power[1])) if (power := _POWER.fullmatch(cell)) else None
+
+
+def has_raised(cell: str) -> bool:
+    return _RAISED.search(cell) is not None
 
 
 @lru_cache(4096)

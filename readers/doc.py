@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from collections.abc import Sequence
 
 import anydoc
 import olefile
@@ -18,7 +19,7 @@ from docsluice.schemas.states import Reason, Unreadable
 LIST_STYLES = {"lower_alpha": LOWER, "upper_alpha": UPPER, "lower_roman": "i", "upper_roman": "I"}
 WORD_97 = 0xC0
 FAST_SAVED, SECOND_TABLE = 1 << 2, 1 << 9
-HEADERS, TEXT_BOXES, HEADER_TEXT_BOXES = 1, 5, 6  # among the stories after the body
+HEADERS, TEXT_BOXES, HEADER_TEXT_BOXES = 2, 6, 7  # among the stories, which follow each other in the text
 WIDE_EQUATION = re.compile(rb"\x13\0((?: \0)?E\0Q\0(?>(?:(?![\x13-\x15]\0)..){1,400}))(?:\x14\0)?\x15\0", re.DOTALL)
 
 
@@ -29,23 +30,35 @@ def read(data: bytes, options: ReadOptions) -> Document:
     version, flags = struct.unpack_from("<2xH6xH", stream)
     if version < WORD_97:
         return _read_word_95(stream, flags)
-    tables_name = "1Table" if flags & SECOND_TABLE else "0Table"
-    tables = ole.openstream(tables_name).read()
-    originals = {"WordDocument": stream, tables_name: tables}
+    tables = ole.openstream("1Table" if flags & SECOND_TABLE else "0Table").read()
     pieces = doc_runs.pieces_of(stream, tables)
-    stream = WIDE_EQUATION.sub(_without_reading_aid, stream)
-    every = list(doc_runs.looks_of(stream, tables))
+    original, stream = stream, WIDE_EQUATION.sub(_without_reading_aid, stream)
+    runs = list(doc_runs.marked_runs(stream, tables))
     not_shown = {DELETED, HIDDEN} if options.hidden == "skip" else {DELETED}
-    if unseen := [run for looks in every if looks.switches & not_shown for run in looks.runs]:
+    if unseen := [(start, end) for start, end, switches in runs if switches & not_shown]:
         stream = doc_runs.blanked(stream, unseen, pieces)
-    if raised := [run for looks in every if SUPERSCRIPT in looks.switches for run in looks.runs]:
-        stream, tables = doc_runs.struck_where_raised(stream, tables, every)
-    for (name, original), changed in zip(originals.items(), (stream, tables), strict=True):
-        if changed != original:
-            ole.write_stream(name, changed)  # in our copy only
-    stories = doc_runs.stories_of(stream, pieces, raised)
+    restore: dict[int, str] = {}
+    if raised := [(start, end) for start, end, switches in runs if SUPERSCRIPT in switches]:
+        stream, restore = doc_runs.with_stand_ins(stream, raised, pieces)
+    if any(width == 1 and not stream[start:end].isascii() for start, end, width in pieces):
+        stream = doc_runs.in_english(stream)
+    if stream != original:
+        _replace_text(ole, stream)  # in our copy only
+    stories = [story.translate(restore) if restore else story for story in doc_runs.stories_of(stream, pieces)]
     margins = running_text(_lines(stories[HEADERS] + "\r" + stories[HEADER_TEXT_BOXES]), set())
-    return one_section(margins + _Converter(container.getvalue(), bool(raised)).blocks() + _lines(stories[TEXT_BOXES]))
+    return one_section(margins + _Converter(container.getvalue(), restore).blocks() + _lines(stories[TEXT_BOXES]))
+
+
+def _replace_text(ole: olefile.OleFileIO, stream: bytes) -> None:
+    entry = ole.root.kids_dict["worddocument"]
+    # To write a small stream, olefile follows two chains of sectors without looking for a loop.
+    if entry.is_minifat and not (_ends(ole.minifat, entry.isectStart) and _ends(ole.fat, ole.root.isectStart)):
+        raise Unreadable(Reason.CORRUPT, "the file's sectors form a loop")
+    ole.write_stream("WordDocument", stream)
+
+
+def _ends(following: Sequence[int], sector: int) -> bool:
+    return any((sector := following[sector]) == olefile.ENDOFCHAIN for _ in following)
 
 
 def _read_word_95(stream: bytes, flags: int) -> Document:
@@ -81,8 +94,8 @@ def _lines(story: str) -> list[Block]:
 
 
 class _Converter:
-    def __init__(self, data: bytes, struck_is_raised: bool) -> None:
-        self.struck_is_raised = struck_is_raised
+    def __init__(self, data: bytes, restore: dict[int, str]) -> None:
+        self.restore = restore
         try:
             self.document = anydoc.to_document(data, "doc")
         except anydoc.ResourceLimitError as error:
@@ -120,7 +133,8 @@ class _Converter:
                     blocks += self._convert(item.blocks, BULLET if listed.marker == "bullet" else marker)
             elif (quoted := source.blocks) is not None:
                 blocks += self._convert(quoted)
-            elif text := exponents.settle(source.text or self._inline(source.content or [])).strip():
+            elif text := (source.text or self._inline(source.content or [])).strip():
+                text = exponents.settle(text.translate(self.restore)) if self.restore else text
                 blocks.append(text_block(label + text, source.level or 0))
                 label = ""
         return blocks if blocks or label in ("", BULLET) else [Paragraph(label.rstrip())]
@@ -138,7 +152,5 @@ class _Converter:
                 case "note_ref":
                     self.cited.append(inline.note_id or "")
                 case _:
-                    text = (inline.text or "").replace("\xad", "")
-                    is_raised = self.struck_is_raised and inline.style and inline.style.strike
-                    pieces.append(exponents.mark(text) if is_raised else text)
+                    pieces.append((inline.text or "").replace("\xad", ""))
         return "".join(pieces)

@@ -1,8 +1,8 @@
-"""Where a Word 97 file keeps its text and the text's looks, and how we change them in our copy for anydoc."""
+"""Where a Word 97 file keeps its text and the text's looks, and how we change the text in our copy for anydoc."""
 
-import re
 import struct
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -10,8 +10,11 @@ from typing import NamedTuple
 from docsluice.readers import exponents
 from docsluice.schemas.states import Reason, Unreadable
 
-DELETED, HIDDEN, STRUCK, SUPERSCRIPT, POSITION = 0x0800, 0x083C, 0x0837, 0x2A48, 0x4845  # character properties
-STRUCK_ON, STRUCK_OFF = struct.pack("<HB", STRUCK, 1), struct.pack("<HB", STRUCK, 0)
+DELETED, HIDDEN, SUPERSCRIPT, POSITION = 0x0800, 0x083C, 0x2A48, 0x4845  # character properties
+ENCODINGS = {1: "cp1252", 2: "utf-16-le"}
+ENGLISH = struct.pack("<H", 0x409)
+WIDE_STAND_INS = [chr(code) for code in range(0xFDD2, 0xFDF0)]  # noncharacters
+NARROW_STAND_INS = "¤¦¨¯´¸¬ƒˆ˜‰‚÷¢¼½¾±µ¿¡®©™¥£"  # none is likely in a heading's automatic label, which anydoc adds
 
 
 class Piece(NamedTuple):
@@ -20,14 +23,6 @@ class Piece(NamedTuple):
     start: int
     end: int
     width: int
-
-
-class Looks(NamedTuple):
-    """A list of character properties: where it lies in the stream, what it switches on, and the text that has it."""
-
-    place: int
-    switches: set[int]
-    runs: list[tuple[int, int]]
 
 
 def pieces_of(stream: bytes, tables: bytes) -> list[Piece]:
@@ -44,8 +39,8 @@ def pieces_of(stream: bytes, tables: bytes) -> list[Piece]:
     return pieces
 
 
-def looks_of(stream: bytes, tables: bytes) -> Iterator[Looks]:
-    """Those that delete, hide, strike or raise text."""
+def marked_runs(stream: bytes, tables: bytes) -> Iterator[tuple[int, int, set[int]]]:
+    """Where in the stream the text is that is deleted, hidden or raised, and which of those it is."""
     offset, size = struct.unpack_from("<II", stream, 0xFA)
     count = max(size - 4, 0) // 8
     for number in struct.unpack_from(f"<{count}I", tables, offset + 4 + 4 * count) if count else ():
@@ -53,30 +48,23 @@ def looks_of(stream: bytes, tables: bytes) -> Iterator[Looks]:
         runs = page[511]
         bounds = struct.unpack_from(f"<{runs + 1}I", page)
         places = page[4 + 4 * runs : 4 + 5 * runs]
-        for place in set(places):
-            if place and (switches := _switched_on(page, 2 * place)):
-                spans = [span for span, at in zip(pairwise(bounds), places, strict=False) if at == place]
-                yield Looks(512 * number + 2 * place, switches, spans)
+        marked = {place: found for place in set(places) if place and (found := _switched_on(page, 2 * place))}
+        yield from (
+            (bounds[run], bounds[run + 1], marked[place]) for run, place in enumerate(places) if place in marked
+        )
 
 
-def _properties(stream: bytes, place: int) -> Iterator[tuple[int, int, bytes]]:
-    """Each one's code, the first byte of its value, and the whole of it."""
-    listed = stream[place + 1 : place + 1 + stream[place]]
-    start = 0
-    while start + 2 < len(listed):
-        code, operand = struct.unpack_from("<HB", listed, start)
-        end = start + 2 + (1, 1, 2, 4, 2, 2, 1 + operand, 3)[code >> 13]
-        yield code, operand, listed[start:end]
-        start = end
-
-
-def _switched_on(page: bytes, place: int) -> set[int]:
+def _switched_on(page: bytes, start: int) -> set[int]:
+    properties = page[start + 1 : start + 1 + page[start]]
     found = set()
-    for code, operand, _ in _properties(page, place):
-        if code in (DELETED, HIDDEN, STRUCK, SUPERSCRIPT) and operand & 1:
+    offset = 0
+    while offset + 2 < len(properties):
+        code, operand = struct.unpack_from("<HB", properties, offset)
+        if code in (DELETED, HIDDEN, SUPERSCRIPT) and operand & 1:
             found.add(code)
         elif code == POSITION and exponents.MIN_HALF_POINTS <= operand < 128:
             found.add(SUPERSCRIPT)
+        offset += 2 + (1, 1, 2, 4, 2, 2, 1 + operand, 3)[code >> 13]
     return found
 
 
@@ -90,16 +78,29 @@ def blanked(stream: bytes, runs: list[tuple[int, int]], pieces: list[Piece]) -> 
     return bytes(changed)
 
 
-def struck_where_raised(stream: bytes, tables: bytes, every: list[Looks]) -> tuple[bytes, bytes]:
-    """Both streams, with the raised text struck and no other. anydoc reports what is struck, not what is raised."""
-    changed = bytearray(stream)
-    for place, switches, _ in every:
-        kept = [whole for code, _, whole in _properties(stream, place) if code not in (STRUCK, SUPERSCRIPT, POSITION)]
-        listed = STRUCK_ON * (SUPERSCRIPT in switches) + b"".join(kept)  # no longer than it was
-        changed[place : place + 1 + len(listed)] = bytes([len(listed)]) + listed
-    start, size = struct.unpack_from("<II", stream, 0xA2)
-    styles = re.sub(rb"\x37\x08[\x01\x81]", STRUCK_OFF, tables[start : start + size])
-    return bytes(changed), tables[:start] + styles + tables[start + size :]
+def with_stand_ins(stream: bytes, runs: list[tuple[int, int]], pieces: list[Piece]) -> tuple[bytes, dict[int, str]]:
+    """Carries raised digits through anydoc as characters that the text lacks. Also gives each one's marked digit."""
+    used = set().union(*stories_of(stream, pieces))
+    spare = {1: [sign for sign in NARROW_STAND_INS if sign not in used], 2: WIDE_STAND_INS}
+    changed, restore = bytearray(stream), {}
+    for width, encoding in ENCODINGS.items():
+        places: defaultdict[str, list[int]] = defaultdict(list)
+        for _, start, end in _within(runs, [piece for piece in pieces if piece.width == width]):
+            for offset in range(start, min(end, len(stream) - 1), width):
+                letter = stream[offset : offset + width].decode(encoding, "replace").replace("\x1e", "-")
+                if letter in exponents.PLAIN:
+                    places[letter].append(offset)
+        if len(places) <= len(spare[width]):  # or else only a part of a number would be raised
+            for (letter, offsets), stand_in in zip(places.items(), spare[width], strict=False):
+                restore[ord(stand_in)] = exponents.mark(letter)
+                for offset in offsets:
+                    changed[offset : offset + width] = stand_in.encode(encoding)
+    return bytes(changed), restore
+
+
+def in_english(stream: bytes) -> bytes:
+    """Text of one byte a character is always Western, but anydoc takes the code page of the Word that saved it."""
+    return stream[:6] + ENGLISH + stream[8:0x3C] + ENGLISH + stream[0x3E:]
 
 
 def _within(runs: Iterable[tuple[int, int]], pieces: list[Piece]) -> Iterator[tuple[Piece, int, int]]:
@@ -113,26 +114,12 @@ def _within(runs: Iterable[tuple[int, int]], pieces: list[Piece]) -> Iterator[tu
             index += 1
 
 
-def stories_of(stream: bytes, pieces: list[Piece], raised: list[tuple[int, int]]) -> list[str]:
-    """The texts that follow the body: notes, headers and so on. What is raised in them is marked."""
+def stories_of(stream: bytes, pieces: list[Piece]) -> list[str]:
     units = b"".join(
         stream[start:end] if width == 2 else stream[start:end].decode("cp1252", "replace").encode("utf-16-le")
         for start, end, width in pieces
     )
-    bounds = list(accumulate(struct.unpack_from("<8I", stream, 0x4C)))
-    if 2 * bounds[-1] > len(units) or bytes(128) in units[: 2 * bounds[0]]:
+    bounds = [0, *accumulate(2 * length for length in struct.unpack_from("<8I", stream, 0x4C))]
+    if bounds[-1] > len(units) or bytes(128) in units[: bounds[1]]:
         raise Unreadable(Reason.CORRUPT, "the file holds less text than it declares")
-    in_stream = bytearray(len(stream))
-    for start, end in raised:
-        in_stream[start:end] = b"\1" * len(in_stream[start:end])
-    is_raised = b"".join(in_stream[start:end:width] for start, end, width in pieces)
-    return [_marked(units[2 * start : 2 * end], is_raised[start:end]) for start, end in pairwise(bounds)]
-
-
-def _marked(units: bytes, is_raised: bytes) -> str:
-    """No mark spans a control character, so fields can be cut out later."""
-    texts = []
-    for run in re.finditer(b"\0+|\1+", is_raised):
-        text = units[2 * run.start() : 2 * run.end()].decode("utf-16-le", "replace")
-        texts.append(re.sub("[^\0-\x1d]+", lambda words: exponents.mark(words[0]), text) if run[0][0] else text)
-    return "".join(texts)
+    return [units[start:end].decode("utf-16-le", "replace") for start, end in pairwise(bounds)]

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from docsluice.readers.cells import count_filled, is_code, is_period, is_value, is_words
+from docsluice.readers.cells import count_filled, exponent_of, has_raised, is_code, is_period, is_value, is_words
 from docsluice.readers.regions import LOOK_AHEAD, Region
 
 _MOST_LEVELS = 6
@@ -61,7 +61,7 @@ def _has_prose(cells: dict[int, str]) -> bool:
 
 
 def _is_scale(region: Region, index: int, values: dict[int, str]) -> bool:
-    """Values that head a cross-tab's columns: years, dates, or 1, 2, 3."""
+    """Values that head a cross-tab's columns: years, dates, dilutions, or 1, 2, 3."""
     below, row = region.cells(index + 1), region.rows[index]
     if not below:
         return False
@@ -71,6 +71,8 @@ def _is_scale(region: Region, index: int, values: dict[int, str]) -> bool:
         in_series = len(values) > 1 or among_names or heads_figures(region, index)
         first_is_period = min(values) == min(below) and is_period(below[min(below)])
         return in_series and not first_is_period and sum(map(is_period, under)) * 2 < max(len(under), 1)
+    if _are_successive_powers(list(values.values())) and not any(map(has_raised, under)):
+        return True
     numbers = [int(cell) for cell in values.values() if cell.isdecimal()]
     steps = {after - before for before, after in pairwise(numbers)}
     if len(numbers) == len(values) >= 3 and len(steps) == 1 and steps != {0} and min(values) > min(below):
@@ -79,6 +81,13 @@ def _is_scale(region: Region, index: int, values: dict[int, str]) -> bool:
     label = min(below)
     labels = region.column(label, index + 1, index + 4)
     return len(values) > 1 and label < min(region.cells(index)) and len(labels) > 1 and all(map(is_words, labels))
+
+
+def _are_successive_powers(cells: list[str]) -> bool:
+    powers = [power for cell in cells if (power := exponent_of(cell)) is not None]
+    steps = {after - before for before, after in pairwise(powers)}
+    even = len(powers) == len(cells) and len(steps) == 1 and steps != {0}
+    return even and (len(powers) > 2 or max(powers) < 0)  # two are enough for dilutions, but not for limits
 
 
 def heads_figures(region: Region, index: int) -> bool:

@@ -1,15 +1,18 @@
 """Raised digits must not run on from the number before them, in any format."""
 
+import io
 import struct
 from itertools import accumulate
 
+import olefile
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from docsluice.readers import drawingml, exponents, ods, spreadsheet_xml, xls, xlsb
+from docsluice.readers import doc, drawingml, exponents, ods, spreadsheet_xml, xls, xlsb
 from docsluice.readers.package import parse_xml
 from docsluice.schemas.document import Heading, Paragraph, ReadOptions
+from docsluice.schemas.states import Reason, Unreadable
 from tests.containers import compound, zipped
 from tests.pdf_files import HEIGHT, cells, pdf, rule, table, text
 from tests.readers import test_hwp as hwp
@@ -56,12 +59,12 @@ def test_docx(runs, expected):
     assert lines(docx(f"<w:p>{body}</w:p>"), "a.docx") == [expected]
 
 
-def doc_of(before, raised, after, language=0x409, encoding="cp1252", looks=b"\x48\x2a\1"):
+def doc_of(before, raised, after, language=0x409, encoding="cp1252", looks=b"\x48\x2a\1", far_east=False):
     """A text of one piece. The default looks are those of a superscript."""
     texts = [words.encode(encoding) for words in (before, raised, after + "\r")]
     length, bounds = len(before + raised + after) + 1, [*accumulate(map(len, texts), initial=0x800)]
     header = bytearray(0x800)
-    struct.pack_into("<HHxxH", header, 0, 0xA5EC, 0xC1, language)
+    struct.pack_into("<HHxxHxxH48xH", header, 0, 0xA5EC, 0xC1, language, far_east << 14, language)
     struct.pack_into("<I", header, 0x4C, length)
     struct.pack_into("<II", header, 0xFA, 0, 12)
     struct.pack_into("<II", header, 0x1A2, 12, 21)
@@ -79,13 +82,25 @@ def test_doc_text_of_one_byte_a_letter(language):
     assert lines(data, "a.doc") == [f"Pay 10⁻⁴⁵ or {every_letter}"]
 
 
+@pytest.mark.parametrize("language", [0x409, 0x412, 0x411, 0x804, 0x419, 0x415], ids=hex)
+@pytest.mark.parametrize("far_east", [False, True])
+def test_doc_text_of_one_byte_a_letter_is_western_whichever_word_saved_it(language, far_east):
+    words = "It’s the “café” – £5"
+    assert lines(doc_of(words, "", "", language, looks=b"", far_east=far_east), "a.doc") == [words]
+
+
+def test_doc_that_leaves_too_few_stand_ins_raises_no_half_of_a_number():
+    signs = "".join(sign for sign in bytes(range(0x80, 0x100)).decode("cp1252", "ignore") if sign.isprintable())
+    (line,) = lines(doc_of("2", "64", " " + signs.replace("¤", "")), "a.doc")
+    assert line.split()[0] in ("264", "2⁶⁴")
+
+
 @pytest.mark.parametrize(
     ("looks", "expected"),
     [
         pytest.param(struct.pack("<Hh", 0x4845, 8), "2⁶⁴", id="moved-up"),
         pytest.param(struct.pack("<Hh", 0x4845, -8), "264", id="moved-down"),
         pytest.param(struct.pack("<HB", 0x2A48, 2), "264", id="subscript"),
-        pytest.param(struct.pack("<HBHB", 0x2A48, 1, 0x0837, 0), "2⁶⁴", id="not-struck"),
     ],
 )
 def test_doc_looks(looks, expected):
@@ -98,7 +113,22 @@ def test_doc_with_powers_in_every_place_and_struck_numbers_among_them():
     assert "𠮷𠮷 Head 10⁻⁴5 end" in found
     assert "Title 2⁶⁴ bits" in found
     assert "Body 10⁻³7, pos 10⁶, struck 1020 double 1030 styled 1040 link 10⁹ note 2019." in found
-    assert all(words in found for words in ("Foot 10²", "All struck 10⁵ and 2019.", "Box 10⁸", "Tonnes: 10⁵"))
+    assert "All struck 10⁵ and 2019." in found
+    assert all(words in found for words in ("Foot 10²", "Box 10⁸", "Typed 10⁷", "Tonnes: 10⁵"))
+
+
+@pytest.mark.timeout(5)
+def test_doc_whose_sectors_form_a_loop():
+    data = bytearray((SAMPLES / "powers.doc").read_bytes())
+    ole = olefile.OleFileIO(io.BytesIO(data))
+    ole.loadminifat()
+    first = last = ole.root.kids_dict["worddocument"].isectStart
+    while ole.minifat[last] != olefile.ENDOFCHAIN:
+        last = ole.minifat[last]
+    struct.pack_into("<I", data, 512 * (ole.first_mini_fat_sector + 1) + 4 * last, first)
+    with pytest.raises(Unreadable) as refusal:
+        doc.read(bytes(data), ReadOptions())
+    assert refusal.value.reason is Reason.CORRUPT
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
